@@ -1,0 +1,9 @@
+pybind11_add_module(_core NO_EXTRAS core.cpp coupling.cpp store.cpp views.cpp)
+target_link_libraries(_core PRIVATE podleap_internals)
+
+pybind11_add_module(_jet NO_EXTRAS jet.cpp)
+target_link_libraries(_jet PRIVATE podleap_jet)
+
+# From site-packages/podleap to our libraries and to the mpich wheel's.
+set_target_properties(_core _jet PROPERTIES INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../..")
+install(TARGETS _core _jet DESTINATION .)

@@ -1,0 +1,54 @@
+#include "views.hpp"
+
+#include "parallel/failure.hpp"
+
+namespace podleap::bindings {
+
+FieldView view_of(const std::string& what, const py::handle& array, Use use, bool stacked) {
+  const bool single = py::isinstance<py::array_t<float>>(array);
+  if (!single && !py::isinstance<py::array_t<double>>(array)) {
+    const auto found = py::isinstance<py::array>(array) ? py::object(array.attr("dtype"))
+                                                        : py::type::of(array).attr("__name__");
+    refuse(what, " must be a NumPy array of float32 or float64, not ", std::string(py::str(found)), ".");
+  }
+  const auto values = py::reinterpret_borrow<py::array>(array);
+  if (use == Use::write && !values.writeable()) refuse(what, " is read-only, but is written to.");
+
+  std::vector<Index> extents, strides;
+  for (py::ssize_t axis = 0; axis < values.ndim(); ++axis) {
+    if (values.strides(axis) % values.itemsize() != 0) refuse(what, " is not aligned in memory.");
+    extents.push_back(values.shape(axis));
+    strides.push_back(values.strides(axis) / values.itemsize());
+  }
+  void* data = const_cast<void*>(values.data());
+  FieldView view = single ? FieldView(static_cast<float*>(data), extents, strides)
+                          : FieldView(static_cast<double*>(data), extents, strides);
+  if (stacked && !extents.empty()) {
+    view.snapshot_stride = strides.front();
+    view.extents.erase(view.extents.begin());
+    view.strides.erase(view.strides.begin());
+  }
+  return view;
+}
+
+MPI_Comm communicator_of(const py::handle& comm) {
+  if (comm.is_none()) return MPI_COMM_NULL;
+  if (!py::hasattr(comm, "py2f")) refuse("comm must be an mpi4py communicator, or None.");
+  return MPI_Comm_f2c(comm.attr("py2f")().cast<MPI_Fint>());
+}
+
+Engine engine_of(const std::string& name) {
+  if (name == "auto") return Engine::automatic;
+  if (name == "native") return Engine::native;
+  if (name == "torchscript") return Engine::torchscript;
+  refuse("the engine is ", in_quotes(name), ", but must be auto, native or torchscript.");
+}
+
+PolymerVariable polymer_variable_of(const std::string& name) {
+  if (name == "conformation") return PolymerVariable::conformation;
+  if (name == "log") return PolymerVariable::log;
+  if (name == "root") return PolymerVariable::root;
+  refuse("the polymer variable is ", in_quotes(name), ", but must be conformation, log or root.");
+}
+
+}  // namespace podleap::bindings

@@ -1,0 +1,45 @@
+#pragma once
+
+// Python values as the C++ API takes them.
+
+#include <mpi.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include <cstdint>
+#include <string>
+
+#include "podleap/podleap.hpp"
+
+namespace podleap::bindings {
+
+namespace py = pybind11;
+
+template <class Real>
+using Contiguous = py::array_t<Real, py::array::c_style | py::array::forcecast>;
+
+enum class Use : std::uint8_t { read, write };
+
+/// A view of a NumPy array, never a copy. If `stacked`, the first axis counts snapshots.
+FieldView view_of(const std::string& what, const py::handle& array, Use use, bool stacked = false);
+
+/// An mpi4py communicator, or None for a single process.
+MPI_Comm communicator_of(const py::handle& comm);
+
+Engine engine_of(const std::string& name);
+PolymerVariable polymer_variable_of(const std::string& name);
+
+/// Hands a vector over to NumPy.
+template <class Value>
+py::array_t<Value> array_of(std::vector<Value> values, const std::vector<Index>& shape) {
+  auto* owned = new std::vector<Value>(std::move(values));
+  const py::capsule owner(owned, [](void* vector) { delete static_cast<std::vector<Value>*>(vector); });
+  return py::array_t<Value>(shape, owned->data(), owner);
+}
+
+void define_coupling(py::module_& module);
+void define_store(py::module_& module);
+
+}  // namespace podleap::bindings

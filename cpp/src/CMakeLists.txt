@@ -1,0 +1,37 @@
+add_library(podleap SHARED
+  basis/basis.cpp
+  coupling/coupler.cpp
+  coupling/model.cpp
+  coupling/open_model.cpp
+  coupling/recorder.cpp
+  coupling/sample_clock.cpp
+  coupling/settings.cpp
+  forecast/native.cpp
+  forecast/program.cpp
+  forecast/rollout.cpp
+  forecast/torchscript.cpp
+  parallel/communicator.cpp
+  simd/dispatch.cpp
+  simd/instruction_set.cpp
+  state/binding.cpp
+  state/host_fields.cpp
+  state/layout.cpp
+  state/polymer.cpp
+  state/state_map.cpp
+  state/survey.cpp
+  store/file.cpp
+  store/folder.cpp
+  store/folder_writer.cpp
+  store/manifest.cpp
+  store/npy.cpp
+  store/staging.cpp)
+target_include_directories(podleap PUBLIC ../include PRIVATE .)
+target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_blas podleap_json ${CMAKE_DL_LIBS})
+target_compile_options(podleap PRIVATE -fopenmp-simd -fno-semantic-interposition)
+target_link_options(podleap PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+podleap_compile_per_instruction_set(podleap simd/kernels.cpp)
+
+# For the bindings and the tests, which reach behind the public headers.
+add_library(podleap_internals INTERFACE)
+target_include_directories(podleap_internals INTERFACE .)
+target_link_libraries(podleap_internals INTERFACE podleap podleap_json)

@@ -1,0 +1,125 @@
+#include "podleap/recorder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "coupling/sample_clock.hpp"
+#include "parallel/failure.hpp"
+#include "state/state_map.hpp"
+#include "store/folder_writer.hpp"
+
+namespace podleap {
+
+struct Recorder::Implementation {
+  StateMap& state;
+  std::filesystem::path path;
+  RecorderOptions options;
+  SampleClock clock;
+  std::map<std::string, std::vector<std::vector<double>>> coordinates{};
+  std::optional<FolderWriter> writer{};
+  Index snapshots = 0;
+
+  [[nodiscard]] Layout layout_with_coordinates() const {
+    Layout layout = state.layout();
+    for (const auto& [name, axes] : coordinates) {
+      std::vector<Index> shape;
+      shape.reserve(axes.size());
+      for (const auto& axis : axes) {
+        shape.push_back(std::ssize(axis));
+        if (std::ranges::all_of(axis, [](double value) { return std::isfinite(value); })) continue;
+        refuse("field ", in_quotes(name), ": a coordinate is not finite.");
+      }
+      bool used = false;
+      for (auto& field : layout.fields) {
+        if (name != (field.polymer.empty() ? field.name : "polymer")) continue;
+        if (shape != field.shape) {
+          refuse("field ", in_quotes(name), " has ", joined(field.shape, " x "),
+                 " points, but coordinates for ", joined(shape, " x "), ".");
+        }
+        field.coordinates = axes;
+        used = true;
+      }
+      if (!used) refuse("field ", in_quotes(name), " has coordinates but is not bound.");
+    }
+    return layout;
+  }
+
+  /// The recording appears with its first snapshot, so a run that fails sooner replaces nothing.
+  template <class Real>
+  void begin(const std::vector<Real>& values) {
+    Layout layout;
+    state.comm().together([&] { layout = layout_with_coordinates(); });
+    nlohmann::json manifest = layout.to_manifest();
+    manifest["kind"] = "recording";
+    manifest["interval"] = clock.interval();
+    manifest["start"] = clock.time_of(clock.next());
+
+    FolderWriter folder(path, state.comm(), options.overwrite);
+    folder.append("weights", layout.size(), 1, state.slab(), state.weights(1).data());
+    folder.append("snapshots", layout.size(), 1, state.slab(), values.data());
+    folder.publish(std::move(manifest), true);
+    writer.emplace(std::move(folder));
+    state.expect(layout, text("recording ", path));
+  }
+
+  template <class Real>
+  void write_snapshot() {
+    std::vector<Real> values;
+    state.read_slab(values);
+    if (writer) {
+      writer->append("snapshots", state.layout().size(), 1, state.slab(), values.data());
+    } else {
+      begin(values);
+    }
+  }
+};
+
+Recorder::Recorder(const std::filesystem::path& path, MPI_Comm comm, const RecorderOptions& options)
+    : HostFields(comm) {
+  state_map().comm().together([&] {
+    self_ = std::make_unique<Implementation>(
+        Implementation{.state = state_map(),
+                       .path = std::filesystem::absolute(path),
+                       .options = options,
+                       .clock = SampleClock(options.interval, options.start)});
+    if (state_map().comm().is_root()) check_target(path, options.overwrite);
+  });
+}
+
+Recorder::~Recorder() = default;
+
+void Recorder::set_coordinates(const std::string& field, const std::vector<std::vector<double>>& axes) {
+  if (self_->writer) {
+    fail("coordinates must be set before the first snapshot.");
+  } else if (state_map().comm().is_root()) {
+    self_->coordinates[field] = axes;
+  }
+}
+
+void Recorder::check() {
+  state_map().settle();
+  state_map().comm().together([&] { std::ignore = self_->layout_with_coordinates(); });
+}
+
+double Recorder::limit_step(double time, double dt) { return self_->clock.limit_step(time, dt); }
+
+bool Recorder::due(double time) { return self_->clock.due(time); }
+
+bool Recorder::record(double time) {
+  if (!due(time)) return false;
+  state_map().settle();
+  if (self_->options.scalar == Scalar::float32) {
+    self_->write_snapshot<float>();
+  } else {
+    self_->write_snapshot<double>();
+  }
+  self_->clock.take();
+  ++self_->snapshots;
+  return true;
+}
+
+Index Recorder::snapshots() const { return self_->snapshots; }
+
+}  // namespace podleap

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "podleap/field.hpp"
+
+namespace podleap {
+
+/// A network maps `window` coefficient vectors to the `ahead` that follow.
+struct ForecastShape {
+  int modes;
+  int window;
+  int ahead;
+};
+
+/// Coefficient sequences, (members, window + calls * ahead, modes). On entry they hold each
+/// member's history followed by its noise, to which an engine adds its predictions in order.
+struct Sequences {
+  float* values;
+  Index members;
+  Index calls;
+
+  [[nodiscard]] Index length(const ForecastShape& shape) const {
+    return shape.window + calls * shape.ahead;
+  }
+};
+
+/// An engine. Every call of the network reads the last `window` entries from a fresh state.
+class Forecaster {
+ public:
+  virtual ~Forecaster() = default;
+  virtual void extend(const Sequences& sequences) = 0;
+};
+
+}  // namespace podleap

@@ -1,0 +1,192 @@
+#include "forecast/program.hpp"
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+
+#include "parallel/failure.hpp"
+#include "simd/kernels.hpp"
+
+namespace podleap {
+namespace {
+
+using Json = nlohmann::json;
+using Kind = Operation::Kind;
+
+int count_lstms(const Json& layers) {
+  int count = 0;
+  for (const Json& layer : layers) {
+    if (layer.at("type") == "lstm") ++count;
+    if (layer.at("type") == "residual") count += count_lstms(layer.at("layers"));
+  }
+  return count;
+}
+
+class Compiler {
+ public:
+  Compiler(std::span<const float> weights, const ForecastShape& shape, int lanes, int lstms)
+      : weights_(weights), shape_(shape), lanes_(lanes), lstms_left_(lstms), width_(shape.modes) {}
+
+  Program finish(const Json& layers) && {
+    add_layers(layers);
+    require(!in_sequence_, "neither last_step nor flatten ends the sequence");
+    require(width_ == shape_.modes && steps_ == shape_.ahead, "the output is not (ahead, modes)");
+    require(weights_.empty() && value() > 0, "there are more weights than the layers use");
+    return std::move(program_);
+  }
+
+ private:
+  static void require(bool condition, const std::string& complaint) {
+    if (!condition) refuse("the native engine cannot run this forecaster: ", complaint, ".");
+  }
+
+  [[nodiscard]] int value() const { return static_cast<int>(program_.operations.size()); }
+
+  std::span<const float> take(Index count) {
+    require(count > 0 && std::cmp_less_equal(count, weights_.size()), "a layer lacks its weights");
+    const auto taken = weights_.first(count);
+    weights_ = weights_.subspan(count);
+    return taken;
+  }
+
+  Operation& emit(Kind kind, int width) {
+    const Reach reach = lstms_left_ == 0 ? Reach::finished : recurrent_ ? Reach::window : Reach::shared;
+    width_ = width;
+    return program_.operations.emplace_back(
+        Operation{.kind = kind, .reach = reach, .input = value(), .width = width, .steps = steps_});
+  }
+
+  void add_layers(const Json& layers) {
+    for (const Json& layer : layers) {
+      const std::string type = layer.at("type");
+      if (type == "linear") {
+        add_linear(layer.at("outputs"));
+      } else if (type == "lstm") {
+        add_lstm(layer.at("outputs"));
+      } else if (type == "scale" || type == "layer_norm") {
+        add_elementwise(type == "scale" ? Kind::scale : Kind::layer_norm, layer.value("epsilon", 0.F));
+      } else if (type == "activation") {
+        require(layer.at("function") == "relu" && previous_ == "linear",
+                "an activation must be a relu after a linear layer");
+        program_.operations.back().rectify = true;
+      } else if (type == "residual") {
+        add_residual(layer.at("layers"));
+      } else if (type == "last_step" || type == "flatten") {
+        end_sequence(type == "flatten");
+      } else if (type == "reshape") {
+        add_reshape(layer.at("steps"));
+      } else {
+        require(false, "it has a layer of the unknown type " + in_quotes(type));
+      }
+      previous_ = type;
+    }
+  }
+
+  /// `entry(row, column)` is the weight from an input to a packed column; row `inputs` is the bias.
+  template <class Entry>
+  void pack(Operation& operation, Index inputs, Index columns, const Entry& entry) const {
+    const Index width = Index{4} * lanes_;
+    operation.panels = static_cast<int>((columns + width - 1) / width);
+    operation.weights.resize(operation.panels * width * inputs);
+    operation.bias.resize(operation.panels * width);
+    for (Index column = 0; column < columns; ++column) {
+      operation.bias[column] = static_cast<float>(entry(inputs, column));
+      for (Index row = 0; row < inputs; ++row) {
+        operation.weights[(column / width * inputs + row) * width + column % width] =
+            static_cast<float>(entry(row, column));
+      }
+    }
+  }
+
+  void add_linear(int outputs) {
+    const Index inputs = width_;
+    const auto matrix = take(inputs * outputs), bias = take(outputs);
+    pack(emit(Kind::linear, outputs), inputs, outputs, [&](Index row, Index column) {
+      return row == inputs ? bias[column] : matrix[column * inputs + row];
+    });
+  }
+
+  void add_lstm(int cells) {
+    require(in_sequence_, "an LSTM follows the end of the sequence");
+    const Index inputs = width_, gates = Index{4} * cells;
+    const auto from_input = take(gates * inputs), from_hidden = take(gates * cells);
+    const auto input_bias = take(gates), hidden_bias = take(gates);
+    // Rows are the input, the hidden state and the bias; columns go vector by vector: i, f, g, o.
+    const auto entry = [&](Index row, Index column) -> double {
+      const Index gate = column / lanes_ % 4, cell = column / lanes_ / 4 * lanes_ + column % lanes_;
+      if (cell >= cells) return 0;
+      const Index unit = gate * cells + cell;
+      const double factor = gate == 2 ? simd::tanh_gate_factor : simd::sigmoid_gate_factor;
+      if (row < inputs) return factor * from_input[unit * inputs + row];
+      if (row < inputs + cells) return factor * from_hidden[unit * cells + row - inputs];
+      return factor * input_bias[unit] + factor * hidden_bias[unit];
+    };
+    const int columns = (cells + lanes_ - 1) / lanes_ * 4 * lanes_;
+
+    const bool first = !recurrent_;
+    if (first) {
+      pack(emit(Kind::linear, columns), inputs, columns, [&](Index row, Index column) {
+        return entry(row == inputs ? inputs + cells : row, column);
+      });
+    }
+    recurrent_ = true;
+    Operation& lstm = emit(Kind::lstm, cells);
+    lstm.input_applied = first;
+    const Index skipped = first ? inputs : 0;
+    pack(lstm, inputs + cells - skipped, columns,
+         [&](Index row, Index column) { return entry(row + skipped, column); });
+    --lstms_left_;
+  }
+
+  void add_elementwise(Kind kind, float epsilon) {
+    const auto gain = take(width_), shift = take(width_);
+    Operation& operation = emit(kind, width_);
+    operation.weights.assign(gain.begin(), gain.end());
+    operation.bias.assign(shift.begin(), shift.end());
+    operation.epsilon = epsilon;
+  }
+
+  void add_residual(const Json& layers) {
+    const int skip = value();
+    const auto before = std::tuple(width_, steps_, in_sequence_);
+    previous_ = "residual";
+    add_layers(layers);
+    require(before == std::tuple(width_, steps_, in_sequence_), "a residual block changes shape");
+    emit(Kind::add, width_).skip = skip;
+  }
+
+  void end_sequence(bool flatten) {
+    require(in_sequence_ && lstms_left_ == 0, "the sequence ends twice, or before an LSTM");
+    require(!flatten || value() == 0, "flatten must be the first layer");
+    in_sequence_ = false;
+    program_.reads_window = flatten;
+    if (flatten) width_ *= shape_.window;
+  }
+
+  void add_reshape(int steps) {
+    require(!in_sequence_ && steps_ == 1 && steps > 0 && width_ % steps == 0,
+            "a reshape does not fit its input");
+    steps_ = steps;
+    if (steps > 1) emit(Kind::split, width_ / steps);
+  }
+
+  std::span<const float> weights_;
+  ForecastShape shape_;
+  int lanes_;
+  int lstms_left_;
+  int width_;
+  int steps_ = 1;
+  bool recurrent_ = false;
+  bool in_sequence_ = true;
+  std::string previous_;
+  Program program_;
+};
+
+}  // namespace
+
+Program Program::compile(const Json& layers, std::span<const float> weights,
+                         const ForecastShape& shape, int lanes) {
+  return Compiler(weights, shape, lanes, count_lstms(layers)).finish(layers);
+}
+
+}  // namespace podleap

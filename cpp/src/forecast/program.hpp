@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <nlohmann/json_fwd.hpp>
+#include <span>
+#include <vector>
+
+#include "forecast/forecaster.hpp"
+
+namespace podleap {
+
+template <class Value>
+struct CacheAligned {
+  using value_type = Value;
+  static constexpr std::align_val_t line{64};
+  Value* allocate(std::size_t count) {
+    return static_cast<Value*>(::operator new(count * sizeof(Value), line));
+  }
+  void deallocate(Value* values, std::size_t /*count*/) { ::operator delete(values, line); }
+  bool operator==(const CacheAligned&) const = default;
+};
+using Floats = std::vector<float, CacheAligned<float>>;
+
+/// How often an operation runs as the wavefront advances by one snapshot.
+enum class Reach : std::uint8_t {
+  shared,    ///< Before any LSTM: once for all windows, which all read the same snapshot.
+  window,    ///< Once for each open window.
+  finished,  ///< After the last LSTM: only for a window that ends here.
+};
+
+/// One operation of the native engine. Values are numbered: 0 is the input, n + 1 the result of
+/// operation n.
+struct Operation {
+  enum class Kind : std::uint8_t { scale, linear, lstm, layer_norm, add, split };
+  Kind kind;
+  Reach reach;
+  int input;
+  int width;  // of the result
+  /// Rows of the result for each window: 1 until a `split` makes it `ahead`.
+  int steps = 1;
+  int skip = 0;  // the other operand of `add`
+  bool rectify = false;
+  /// For an LSTM: its input is already the shared product with its input weights.
+  bool input_applied = false;
+  float epsilon = 0;
+  int panels = 0;
+  Floats weights{};
+  Floats bias{};
+};
+
+/// A manifest's list of layers, checked, flattened and packed for vectors of `lanes` values.
+struct Program {
+  /// Whether the input is the whole window, flattened, in place of its latest snapshot.
+  bool reads_window = false;
+  std::vector<Operation> operations;
+
+  /// `weights` holds each layer's parameters in turn, as PyTorch lays them out.
+  static Program compile(const nlohmann::json& layers, std::span<const float> weights,
+                         const ForecastShape& shape, int lanes);
+};
+
+}  // namespace podleap

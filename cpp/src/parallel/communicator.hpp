@@ -1,0 +1,71 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace podleap {
+
+/// A private duplicate of the host's communicator, so that no message of ours can match one of
+/// the host's. Copies share the duplicate. On a single process it makes no MPI call at all.
+class Communicator {
+ public:
+  Communicator() = default;
+  /// Collective.
+  explicit Communicator(MPI_Comm host);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  /// Only when size() > 1.
+  [[nodiscard]] MPI_Comm handle() const { return *handle_; }
+
+  void sum(std::span<double> values) const;
+  void sum(std::span<std::uint64_t> values) const;
+  [[nodiscard]] bool any(bool flag) const;
+  void broadcast(std::string& bytes, int from = 0) const;
+  void broadcast(std::vector<double>& values) const;
+  [[nodiscard]] std::vector<std::string> gather_all(const std::string& bytes) const;
+
+  /// Throws on every rank the failure of the lowest rank that has one.
+  void agree(const std::optional<std::string>& failure) const;
+
+  /// Runs `action`, which must not communicate. If it throws on any rank, all ranks throw.
+  template <class Action>
+  void together(const Action& action) const {
+    std::optional<std::string> failure;
+    try {
+      action();
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+    agree(failure);
+  }
+
+  template <class Action>
+  void on_root(const Action& action) const {
+    together([&] {
+      if (is_root()) action();
+    });
+  }
+
+ private:
+  void reduce(void* values, std::size_t count, MPI_Datatype type, MPI_Op operation) const;
+  template <class Container>
+  void broadcast_resized(Container& values, int from) const;
+
+  std::shared_ptr<MPI_Comm> handle_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+/// Throws MPI's own description of `status` unless it is MPI_SUCCESS.
+void check_mpi(int status, const std::string& doing);
+
+}  // namespace podleap

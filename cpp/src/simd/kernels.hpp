@@ -1,0 +1,56 @@
+#pragma once
+
+#include "podleap/field.hpp"
+#include "podleap/instruction_set.hpp"
+
+namespace podleap::simd {
+
+/// Rows of `width` values, `stride` apart.
+struct Input {
+  const float* data = nullptr;
+  Index stride = 0;
+  int width = 0;
+};
+
+/// Rows with room for a whole number of panels, or of vectors for the state of an LSTM.
+struct Output {
+  float* data;
+  Index stride;
+};
+
+/// start + [first, second] times weights, for `rows` rows. Weights are packed in panels of four
+/// vectors of columns: (panels, first.width + second.width, 4 * lanes).
+struct Product {
+  int rows;
+  Input first;
+  Input second;
+  const float* weights;
+  int panels;
+  /// Row r starts from row r % start_period of this: a bias, or a product that rows share.
+  Input start;
+  int start_period;
+};
+
+/// What multiplies the packed weights of an LSTM's gates, to spare the kernel from doing so.
+inline constexpr double sigmoid_gate_factor = -1.4426950408889634;  // -1 / ln 2
+inline constexpr double tanh_gate_factor = 2 * sigmoid_gate_factor;
+
+struct Kernels {
+  int lanes;
+  void (*linear)(const Product& product, bool rectify, Output out);
+  /// Each panel holds the gates i, f, g, o of `lanes` cells. `cells` may lie at or before
+  /// `old_cells` in the same buffer, and all three have the same stride.
+  void (*lstm)(const Product& product, const float* old_cells, float* cells, Output hidden);
+  void (*layer_norm)(int rows, Input in, const float* gain, const float* shift, float epsilon,
+                     Output out);
+  /// out = in + row r % period of `skip`.
+  void (*add)(int rows, Input in, Input skip, int period, Output out);
+};
+
+template <InstructionSet>
+const Kernels& kernels_for();
+
+/// Those for podleap::instruction_set().
+const Kernels& kernels();
+
+}  // namespace podleap::simd

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "parallel/slab.hpp"
+#include "podleap/field.hpp"
+
+namespace podleap {
+
+/// One `bind` or `bind_polymer` on one rank: views that share their extents and placement.
+/// Its points are counted in the order of their global indices.
+class Binding {
+ public:
+  /// Throws if the arguments contradict each other.
+  Binding(std::string name, std::vector<FieldView> views, const Placement& placement,
+          std::optional<PolymerVariable> polymer);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& group() const { return group_; }
+  [[nodiscard]] bool is_polymer() const { return polymer_.has_value(); }
+  [[nodiscard]] int components() const { return static_cast<int>(views_.size()); }
+  /// The name in the reduced vector.
+  [[nodiscard]] std::string field_name(int component) const;
+  [[nodiscard]] Index points() const { return points_; }
+  /// One past the highest global index along each axis; zeros if there is no point.
+  [[nodiscard]] std::vector<Index> upper_bounds() const;
+  /// Empty if none were given.
+  [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
+
+  /// Whether `other` differs at most in where its memory lies.
+  [[nodiscard]] bool same_place(const Binding& other) const;
+
+  /// Adds the points' places in a field of this global shape, which starts at `start`.
+  void append_runs(const std::vector<Index>& shape, Index start, Slab& slab) const;
+
+  /// Points [first, first + count) as reduced values, component c at values[c * stride].
+  /// Throws, naming the place, at a value that is not finite or is absurdly large.
+  void read(Index snapshot, Index first, Index count, double* values, Index stride) const;
+
+  /// The reverse. It uses `values` as scratch space.
+  void write(Index snapshot, Index first, Index count, double* values, Index stride,
+             double polymer_floor) const;
+
+ private:
+  template <class... Parts>
+  [[noreturn]] void reject(const Parts&... parts) const;
+  void complete(FieldView& view) const;
+  void sort_indices(const std::vector<Index>& indices);
+  void copy_weights(FieldView weights);
+  void check_values(Index snapshot, Index first, Index count, const double* values, Index stride) const;
+  [[nodiscard]] std::vector<Index> global_position(Index point) const;
+  template <class Visit>
+  void visit(const FieldView& view, Index snapshot, Index first, Index count,
+             const Visit& action) const;
+
+  std::string name_;
+  std::string group_;
+  std::optional<PolymerVariable> polymer_;
+  std::vector<FieldView> views_;
+  std::vector<Index> extents_;
+  Index points_ = 0;
+  std::vector<Index> offset_;
+  std::vector<Index> sorted_indices_;  // of unstructured points
+  std::vector<Index> order_;           // where each of those lies in the view
+  std::vector<double> weights_;
+};
+
+}  // namespace podleap

@@ -1,0 +1,44 @@
+#include "state/layout.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "parallel/failure.hpp"
+
+namespace podleap {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldLayout, name, shape, offset, group, polymer, scale,
+                                   coordinates)
+
+const FieldLayout* Layout::find(const std::string& name) const {
+  const auto found = std::ranges::find(fields, name, &FieldLayout::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
+bool Layout::has_polymer() const {
+  return std::ranges::any_of(fields, [](const auto& field) { return !field.polymer.empty(); });
+}
+
+std::string Layout::names() const {
+  std::vector<std::string> quoted;
+  quoted.reserve(fields.size());
+  for (const auto& field : fields) quoted.push_back(in_quotes(field.name));
+  return joined(quoted, ", ");
+}
+
+Layout Layout::from_manifest(const nlohmann::json& manifest) {
+  Layout layout{.fields = manifest.at("fields"),
+                .polymer_floor = manifest.value("polymer_floor", 0.0)};
+  if (layout.fields.empty()) refuse("the manifest lists no field.");
+  for (Index end = 0; const auto& field : layout.fields) {
+    if (field.offset != end || field.shape.empty() || std::ranges::min(field.shape) < 1) {
+      refuse("the manifest misplaces field ", in_quotes(field.name), ".");
+    }
+    end += product(field.shape);
+  }
+  return layout;
+}
+
+nlohmann::json Layout::to_manifest() const { return {{"fields", fields}}; }
+
+}  // namespace podleap

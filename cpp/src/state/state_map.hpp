@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+#include "parallel/slab.hpp"
+#include "state/binding.hpp"
+#include "state/layout.hpp"
+
+namespace podleap {
+
+/// Maps the host's bound fields to and from this rank's slab of the reduced vector.
+class StateMap {
+ public:
+  static constexpr Index block_points = 2048;
+  static constexpr int most_components = 6;
+
+  /// A few points of one binding, which stay in cache from the host's memory to BLAS.
+  struct Block {
+    int binding;
+    int components;
+    Index first;
+    Index count;
+    std::array<Index, most_components> in_slab;  // where each component starts
+  };
+  /// Room for a block's values: component c starts at c * block_points.
+  using Buffer = std::array<double, most_components * block_points>;
+
+  explicit StateMap(Communicator comm) : comm_(std::move(comm)) {}
+
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
+
+  void bind(const std::string& name, std::vector<FieldView> views, const Placement& placement,
+            std::optional<PolymerVariable> polymer);
+
+  /// Throws at once on a single process, and otherwise from the next `settle`.
+  void fail(const std::string& message);
+
+  /// From now on the bindings must match `layout`, which `owner` names in errors.
+  void expect(Layout layout, std::string owner);
+
+  /// Collective. Throws any pending failure, and checks bindings that have changed place.
+  /// What follows is valid only after it.
+  void settle();
+
+  /// Changes whenever any rank's slab may have.
+  [[nodiscard]] int revision() const { return revision_; }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Slab& slab() const { return slab_; }
+  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  /// Whether any rank called bind_polymer.
+  [[nodiscard]] bool polymer_is_bound() const { return polymer_is_bound_; }
+
+  void read(const Block& block, Index snapshot, Buffer& values) const;
+  void write(const Block& block, Index snapshot, Buffer& values) const;
+
+  /// Collective. The whole slab.
+  template <class Real>
+  void read_slab(std::vector<Real>& values) const;
+
+  /// The slab's quadrature weights, with `absent` where none were given.
+  [[nodiscard]] std::vector<double> weights(double absent) const;
+
+ private:
+  void arrange();
+
+  Communicator comm_;
+  std::vector<Binding> bindings_;
+  std::optional<std::string> failure_;
+  bool moved_ = true;
+  int revision_ = 0;
+  std::string owner_;
+  Layout layout_;
+  bool polymer_is_bound_ = false;
+  Slab slab_;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace podleap

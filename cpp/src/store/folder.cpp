@@ -1,0 +1,188 @@
+#include "store/folder.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "parallel/failure.hpp"
+#include "store/checksum.hpp"
+#include "store/file.hpp"
+#include "store/manifest.hpp"
+
+namespace podleap {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Index most_file_bytes = Index{2} << 30;
+constexpr Index most_checksums = Index{1} << 27;
+constexpr Index checksum_bytes = sizeof(std::uint64_t);
+
+/// A manifest names files inside its folder only.
+fs::path member(const fs::path& folder, const std::string& name) {
+  if (fs::path(name).filename() != name) refuse(folder, " names a file outside itself: ", name);
+  return folder / name;
+}
+
+std::string read_manifest(const fs::path& folder) {
+  if (!fs::exists(folder)) refuse(folder, " does not exist.");
+  if (!fs::exists(folder / manifest_name)) {
+    refuse(folder, " is not a podleap model or recording: it has no ", manifest_name, ".");
+  }
+  return File(folder / manifest_name, File::Access::read).read_all(most_manifest_bytes);
+}
+
+std::string read_checksums(const fs::path& folder) {
+  const Npy table = Npy::open(folder / checksums_name);
+  if (table.rows > most_checksums) refuse(folder, " has more than ", most_checksums, " rows.");
+  std::string bytes(table.rows * checksum_bytes, '\0');
+  File(table.path, File::Access::read).read(Npy::header_bytes, std::ssize(bytes), bytes.data());
+  return bytes;
+}
+
+/// Calls `action` with a zero of the type that the array is stored in.
+template <class Action>
+auto with_stored_type(const Npy& npy, const Action& action) {
+  return npy.item_bytes == sizeof(float) ? action(0.F) : action(0.0);
+}
+
+}  // namespace
+
+Folder::Folder(const fs::path& path, Communicator comm)
+    : path_(fs::absolute(path).lexically_normal()), comm_(std::move(comm)) {
+  // Only rank 0 counts the rows, so that all agree on a recording that is still growing.
+  std::string content;
+  comm_.on_root([&] { content = read_manifest(path_); });
+  comm_.broadcast(content);
+  manifest_ = std::make_shared<const Json>(unseal_manifest(content, path_ / manifest_name));
+  comm_.on_root([&] { checksums_ = read_checksums(path_); });
+  comm_.broadcast(checksums_);
+  comm_.together([&] { open_arrays(std::ssize(checksums_) / checksum_bytes); });
+}
+
+void Folder::open_arrays(Index checksum_count) {
+  for (const auto& [name, stated] : manifest_->at("arrays").items()) {
+    Entry entry{.npy = Npy::open(member(path_, name + ".npy")),
+                .first_checksum = stated.at("first_checksum")};
+    Npy& npy = entry.npy;
+    const Index checked_rows = checksum_count - entry.first_checksum;
+    // A row of a growing array exists once its checksum does; a killed writer may leave one more.
+    const bool growing = stated.at("rows").is_null();
+    const Index rows = growing ? checked_rows : stated.at("rows").get<Index>();
+    if (entry.first_checksum < 0 || rows < 0 || rows > checked_rows) {
+      refuse(path_ / checksums_name, " was altered: it lacks the checksums of ", name, ".");
+    }
+    if (npy.kind != 'f' || stated.at("dtype") != text("float", 8 * npy.item_bytes) ||
+        stated.at("columns") != npy.columns || npy.rows < rows || (npy.rows > rows && !growing)) {
+      refuse(npy.path, " was altered: it holds ", npy.rows, " x ", npy.columns, " values of ",
+             npy.item_bytes, " bytes, but the manifest says ", rows, " x ", stated.at("columns"),
+             " of ", stated.at("dtype"), ".");
+    }
+    npy.rows = rows;
+    arrays_.emplace(name, std::move(entry));
+  }
+}
+
+const Npy& Folder::array(const std::string& name) const {
+  if (!has(name)) refuse(path_, " has no array ", in_quotes(name), ".");
+  return arrays_.at(name).npy;
+}
+
+void Folder::expect_shape(const std::string& name, Index rows, Index columns) const {
+  const Npy& npy = array(name);
+  if (npy.columns != columns || (rows >= 0 && npy.rows != rows)) {
+    refuse(npy.path, " holds ", npy.rows, " x ", npy.columns,
+           " values, which does not fit the rest of the folder.");
+  }
+}
+
+void Folder::compare(const std::string& name, Index first_row,
+                     const std::vector<std::uint64_t>& found) const {
+  const Entry& entry = arrays_.at(name);
+  for (Index row = first_row; const std::uint64_t sum : found) {
+    if (std::memcmp(&sum, &checksums_[(entry.first_checksum + row) * checksum_bytes], sizeof sum) != 0) {
+      refuse(entry.npy.path, " was altered: row ", row,
+             " does not match its checksum. Restore the folder from a copy.");
+    }
+    ++row;
+  }
+}
+
+template <class Real>
+std::vector<Real> Folder::read_on(const Communicator& comm, const std::string& name,
+                                  Index first_row, Index rows, const Slab& slab) const {
+  const Npy& npy = array(name);
+  if (first_row < 0 || first_row + rows > npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
+  return with_stored_type(npy, [&]<class Stored>(Stored) {
+    std::vector<Stored> values;
+    comm.together([&] { values.resize(rows * slab.size()); });
+    npy.read_rows(comm, first_row, rows, slab, values.data());
+    auto sums = row_checksums(name, first_row, rows, slab, values.data());
+    comm.sum(sums);
+    compare(name, first_row, sums);
+    if constexpr (std::is_same_v<Stored, Real>) {
+      return values;
+    } else {
+      return std::vector<Real>(values.begin(), values.end());
+    }
+  });
+}
+
+template <class Real>
+std::vector<Real> Folder::read(const std::string& name, Index first_row, Index rows,
+                               const Slab& slab) const {
+  return read_on<Real>(comm_, name, first_row, rows, slab);
+}
+
+template <class Real>
+std::vector<Real> Folder::read_whole(const std::string& name) const {
+  return read_on<Real>({}, name, 0, array(name).rows, Slab(0, array(name).columns));
+}
+
+template std::vector<float> Folder::read(const std::string&, Index, Index, const Slab&) const;
+template std::vector<double> Folder::read(const std::string&, Index, Index, const Slab&) const;
+template std::vector<float> Folder::read_whole(const std::string&) const;
+template std::vector<double> Folder::read_whole(const std::string&) const;
+
+std::string Folder::read_file(const std::string& name) const {
+  const Json& files = manifest_->at("files");
+  if (!files.contains(name)) refuse(path_, " has no ", name, ".");
+  std::string content = File(member(path_, name), File::Access::read).read_all(most_file_bytes);
+  if (files.at(name) != hexadecimal(hash_bytes(content))) {
+    refuse(path_ / name, " was truncated or altered: it does not match its checksum.");
+  }
+  return content;
+}
+
+void Folder::verify_row(const std::string& name, Index row) const {
+  constexpr Index chunk = Index{1} << 18;
+  const Npy& npy = array(name);
+  if (row < 0 || row >= npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
+  with_stored_type(npy, [&]<class Stored>(Stored) {
+    std::vector<Stored> values(std::min(chunk, npy.columns));
+    std::uint64_t sum = 0;
+    for (Index first = 0; first < npy.columns; first += chunk) {
+      const Slab part(first, std::min(chunk, npy.columns - first));
+      npy.read_rows({}, row, 1, part, values.data());
+      sum += row_checksums(name, row, 1, part, values.data())[0];
+    }
+    compare(name, row, {sum});
+  });
+}
+
+void Folder::verify() const {
+  comm_.together([&] {
+    Index turn = 0;
+    const auto mine = [&] { return turn++ % comm_.size() == comm_.rank(); };
+    for (const auto& [name, entry] : arrays_) {
+      for (Index row = 0; row < entry.npy.rows; ++row) {
+        if (mine()) verify_row(name, row);
+      }
+    }
+    for (const auto& file : manifest_->at("files").items()) {
+      if (mine()) std::ignore = read_file(file.key());
+    }
+  });
+}
+
+}  // namespace podleap

@@ -1,0 +1,99 @@
+#include "store/folder_writer.hpp"
+
+#include <utility>
+
+#include "parallel/failure.hpp"
+#include "store/checksum.hpp"
+#include "store/file.hpp"
+#include "store/manifest.hpp"
+
+namespace podleap {
+
+namespace fs = std::filesystem;
+
+FolderWriter::FolderWriter(const fs::path& path, Communicator comm, bool overwrite)
+    : comm_(std::move(comm)) {
+  comm_.on_root([&] { staging_ = std::make_unique<Staging>(path, overwrite); });
+  find_folder();
+}
+
+void FolderWriter::find_folder() {
+  std::string folder = staging_ ? staging_->path().string() : "";
+  comm_.broadcast(folder);
+  folder_ = folder;
+}
+
+template <class Real>
+void FolderWriter::append(const std::string& name, Index columns, Index rows, const Slab& slab,
+                          const Real* values) {
+  if (arrays_.empty() || arrays_.back().name != name) {
+    const Npy empty{.path = folder_ / (name + ".npy"), .item_bytes = sizeof(Real), .columns = columns};
+    comm_.on_root([&] {
+      if (fs::exists(empty.path)) refuse("array ", in_quotes(name), " is already complete.");
+      empty.write_header();
+    });
+    arrays_.push_back({.name = name, .npy = empty, .first_checksum = checksum_count_});
+  }
+  Npy npy = arrays_.back().npy;
+  if (npy.columns != columns || npy.item_bytes != sizeof(Real)) {
+    refuse("the rows of array ", in_quotes(name), " differ in length or type.");
+  }
+  npy.path = folder_ / npy.path.filename();
+  npy.write_rows(comm_, npy.rows, rows, slab, values);
+  auto sums = row_checksums(name, npy.rows, rows, slab, values);
+  comm_.sum(sums);
+  npy.rows += rows;
+
+  // The last header commits the rows: until then a reader does not count them.
+  comm_.on_root([&] {
+    const Npy table{.path = folder_ / checksums_name,
+                    .kind = 'u',
+                    .item_bytes = sizeof(std::uint64_t),
+                    .rows = checksum_count_ + rows,
+                    .columns = 1};
+    File(table.path, File::Access::write)
+        .write(table.position(checksum_count_), rows * table.item_bytes, sums.data());
+    npy.write_header();
+    table.write_header();
+  });
+  arrays_.back().npy = npy;
+  checksum_count_ += rows;
+}
+
+template void FolderWriter::append(const std::string&, Index, Index, const Slab&, const float*);
+template void FolderWriter::append(const std::string&, Index, Index, const Slab&, const double*);
+
+void FolderWriter::write_file(const std::string& name, const std::string& content) {
+  comm_.on_root([&] { File(folder_ / name, File::Access::write).write(0, content); });
+  files_[name] = hexadecimal(hash_bytes(content));
+}
+
+void FolderWriter::publish(Json manifest, bool growing) {
+  comm_.on_root([&] {
+    manifest["files"] = files_;
+    manifest["arrays"] = Json::object();
+    for (const auto& [name, npy, first_checksum] : arrays_) {
+      const bool open_ended = growing && name == arrays_.back().name;
+      manifest["arrays"][name] = {{"dtype", text("float", 8 * npy.item_bytes)},
+                                  {"rows", open_ended ? Json() : Json(npy.rows)},
+                                  {"columns", npy.columns},
+                                  {"first_checksum", first_checksum}};
+    }
+    // Sealed as a reader will parse it: JSON has no NaN, for one.
+    const std::string sealed = seal_manifest(Json::parse(manifest.dump()));
+    File(folder_ / manifest_name, File::Access::write).write(0, sealed);
+    staging_->publish();
+  });
+  find_folder();
+}
+
+void copy_folder(const fs::path& from, const fs::path& to, bool overwrite) {
+  Communicator().together([&] {
+    if (fs::exists(to) && fs::equivalent(from, to)) return;
+    Staging staging(to, overwrite);
+    fs::copy(from, staging.path());
+    staging.publish();
+  });
+}
+
+}  // namespace podleap

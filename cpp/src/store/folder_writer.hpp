@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+#include "parallel/slab.hpp"
+#include "store/npy.hpp"
+#include "store/staging.hpp"
+
+namespace podleap {
+
+/// Writes a model or a recording, which appears at its path only when published.
+/// Every call is collective.
+class FolderWriter {
+ public:
+  FolderWriter(const std::filesystem::path& path, Communicator comm, bool overwrite);
+
+  /// Adds rows to an array. The ranks' slabs must tile a row of `columns` values. An array is
+  /// complete once another has been begun.
+  template <class Real>
+  void append(const std::string& name, Index columns, Index rows, const Slab& slab,
+              const Real* values);
+
+  /// Writes rank 0's `content`.
+  void write_file(const std::string& name, const std::string& content);
+
+  /// Adds the list of arrays and files to rank 0's manifest. If `growing`, the last array may be
+  /// appended to afterwards, and readers see each row as soon as it is whole.
+  void publish(nlohmann::json manifest, bool growing = false);
+
+ private:
+  struct Entry {
+    std::string name;
+    Npy npy;
+    Index first_checksum;
+  };
+
+  void find_folder();
+
+  Communicator comm_;
+  std::unique_ptr<Staging> staging_;  // on rank 0
+  std::filesystem::path folder_;
+  std::vector<Entry> arrays_;
+  std::map<std::string, std::string> files_;
+  Index checksum_count_ = 0;
+};
+
+/// Copies a model or recording, whole or not at all, on one process.
+void copy_folder(const std::filesystem::path& from, const std::filesystem::path& to, bool overwrite);
+
+}  // namespace podleap

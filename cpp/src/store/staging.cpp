@@ -1,0 +1,71 @@
+#include "store/staging.hpp"
+
+#include <random>
+
+#include "parallel/failure.hpp"
+#include "store/file.hpp"
+#include "store/manifest.hpp"
+
+namespace podleap {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path sibling(const fs::path& target, const char* role) {
+  return text(target.string(), ".", role, "-", hexadecimal(std::random_device()()));
+}
+
+/// Replacing a folder deletes it, so it must hold nothing but what its manifest lists.
+void check_replaceable(const fs::path& target) {
+  Json manifest = Json::object();
+  if (fs::exists(target / manifest_name)) {
+    const File file(target / manifest_name, File::Access::read);
+    manifest = Json::parse(file.read_all(most_manifest_bytes), nullptr, false);
+  }
+  if (!manifest.is_object() || manifest["format"] != "podleap") {
+    refuse(target, " is not a podleap model or recording, so it will not be overwritten.");
+  }
+  for (const auto& entry : fs::directory_iterator(target)) {
+    const fs::path name = entry.path().filename();
+    if (name != manifest_name && name != checksums_name && !manifest["files"].contains(name.string()) &&
+        !(name.extension() == ".npy" && manifest["arrays"].contains(name.stem().string()))) {
+      refuse(target, " also holds ", name, ", which overwriting would delete. Move it first.");
+    }
+  }
+}
+
+}  // namespace
+
+void check_target(const fs::path& target, bool overwrite) {
+  if (!fs::exists(target) || (fs::is_directory(target) && fs::is_empty(target))) return;
+  if (!overwrite) refuse(target, " already exists. Choose another path, or ask to overwrite it.");
+  check_replaceable(target);
+}
+
+Staging::Staging(const fs::path& target, bool overwrite)
+    : target_((fs::weakly_canonical(fs::absolute(target)) / "").parent_path()),
+      staged_(sibling(target_, "partial")),
+      overwrite_(overwrite) {
+  check_target(target_, overwrite_);
+  fs::create_directories(staged_);
+}
+
+Staging::~Staging() {
+  std::error_code ignored;
+  if (!published_) fs::remove_all(staged_, ignored);
+}
+
+void Staging::publish() {
+  check_target(target_, overwrite_);
+  for (const auto& entry : fs::directory_iterator(staged_)) {
+    File(entry.path(), File::Access::read).flush();
+  }
+  // The old folder goes only once the new one stands, so a kill in between loses neither.
+  const fs::path replaced = sibling(target_, "replaced");
+  if (fs::exists(target_)) fs::rename(target_, replaced);
+  fs::rename(staged_, target_);
+  published_ = true;
+  fs::remove_all(replaced);
+}
+
+}  // namespace podleap

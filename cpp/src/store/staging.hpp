@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+namespace podleap {
+
+/// Throws unless a model or recording may be written at `target`: there is nothing or an empty
+/// folder, or `overwrite` is set and what is there is one of podleap's own folders.
+void check_target(const std::filesystem::path& target, bool overwrite);
+
+/// A folder beside `target` that takes its place whole, or vanishes. For one process to use.
+class Staging {
+ public:
+  Staging(const std::filesystem::path& target, bool overwrite);
+  ~Staging();
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+
+  /// Where the files are now.
+  [[nodiscard]] const std::filesystem::path& path() const { return published_ ? target_ : staged_; }
+  void publish();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path staged_;
+  bool overwrite_;
+  bool published_ = false;
+};
+
+}  // namespace podleap

@@ -1,0 +1,97 @@
+// The only file that includes LibTorch, whose headers take long to compile.
+
+#include <ATen/Parallel.h>
+#include <torch/script.h>
+
+#include <cfenv>
+#include <sstream>
+
+#include "forecast/torchscript.hpp"
+#include "parallel/failure.hpp"
+
+// From whichever OpenMP runtime LibTorch uses, if any.
+extern "C" [[gnu::weak]] int omp_get_max_threads();
+extern "C" [[gnu::weak]] void omp_set_num_threads(int);
+
+namespace podleap {
+namespace {
+
+/// Keeps LibTorch to the calling thread and out of the host's floating-point traps, then restores
+/// both. at::set_num_threads would change the host's own use of LibTorch for good.
+class Guest {
+ public:
+  Guest() {
+    std::feholdexcept(&environment_);
+    if (omp_get_max_threads == nullptr) return;
+    threads_ = omp_get_max_threads();
+    at::get_num_threads();  // Its first call sets the count, so let that happen before we do.
+    omp_set_num_threads(1);
+  }
+  ~Guest() {
+    if (threads_ > 0) omp_set_num_threads(threads_);
+    std::fesetenv(&environment_);
+  }
+  Guest(const Guest&) = delete;
+  Guest& operator=(const Guest&) = delete;
+
+ private:
+  std::fenv_t environment_{};
+  int threads_ = 0;
+};
+
+template <class Action>
+auto with_torch(const char* doing, const Action& action) {
+  const Guest guest;
+  try {
+    return action();
+  } catch (const c10::Error& error) {
+    refuse("cannot ", doing, " the TorchScript forecaster: ", error.what_without_backtrace());
+  } catch (const std::exception& error) {
+    refuse("cannot ", doing, " the TorchScript forecaster: ", error.what());
+  }
+}
+
+torch::jit::Module load_frozen(const std::string& archive) {
+  std::istringstream stream(archive);
+  torch::jit::Module module = torch::jit::load(stream, c10::kCPU);
+  if (!module.hasattr("training")) return module;  // Already frozen.
+  module.eval();
+  return torch::jit::freeze(module);
+}
+
+class TorchScript final : public Forecaster {
+ public:
+  TorchScript(const std::string& archive, const ForecastShape& shape)
+      : module_(load_frozen(archive)), shape_(shape) {}
+
+  void extend(const Sequences& sequences) override {
+    with_torch("run", [&] {
+      const c10::InferenceMode inference;
+      const at::Tensor all = torch::from_blob(
+          sequences.values, {sequences.members, sequences.length(shape_), shape_.modes});
+      for (Index call = 0; call < sequences.calls; ++call) {
+        const Index first = call * shape_.ahead;
+        // A copy, since a module may change its input in place.
+        const at::Tensor window = all.narrow(1, first, shape_.window).clone(at::MemoryFormat::Contiguous);
+        const at::Tensor prediction = module_.forward({window}).toTensor();
+        const at::Tensor next = all.narrow(1, first + shape_.window, shape_.ahead);
+        if (prediction.sizes() != next.sizes()) {
+          refuse("it maps ", window.sizes(), " to ", prediction.sizes(), ", not to ", next.sizes(), ".");
+        }
+        next.add_(prediction);
+      }
+    });
+  }
+
+ private:
+  torch::jit::Module module_;
+  ForecastShape shape_;
+};
+
+}  // namespace
+}  // namespace podleap
+
+podleap::Forecaster* podleap_open_torchscript(const std::string& archive,
+                                              const podleap::ForecastShape& shape) {
+  return podleap::with_torch("load", [&] { return new podleap::TorchScript(archive, shape); });
+}

@@ -1,0 +1,85 @@
+"""How a solver written in Python describes its state."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from podleap import _core
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class _Placed:
+    _: KW_ONLY
+    offset: Sequence[int] | None = None
+    indices: Array | None = None
+    group: str | None = None
+    weights: Array | None = None
+    coordinates: Sequence[Array] | None = None
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("offset", "indices", "group", "weights")}
+
+
+@dataclass(frozen=True)
+class Field(_Placed):
+    """The arguments of `bind`, and optionally the global coordinates along each axis."""
+
+    name: str
+    array: Array
+
+    def bind_to(self, host: _core.Host) -> None:
+        host.bind(self.name, self.array, **self.placement)
+
+
+@dataclass(frozen=True)
+class Polymer(_Placed):
+    """The arguments of `bind_polymer`. `components` maps "xx", "xy", ... to arrays."""
+
+    variable: str
+    components: Mapping[str, Array]
+    extensibility: float | None = None
+    modulus: float = 1.0
+    name = "polymer"
+
+    def bind_to(self, host: _core.Host) -> None:
+        host.bind_polymer(
+            self.variable,
+            **self.components,
+            extensibility=self.extensibility,
+            modulus=self.modulus,
+            **self.placement,
+        )
+
+
+@dataclass(frozen=True)
+class Carried(_Placed):
+    """The arguments of `carry`: memory that a rollback restores but no model reduces."""
+
+    name: str
+    array: Array
+
+    def bind_to(self, host: _core.Host) -> None:
+        if isinstance(host, _core.Coupler | _core.Checkpoint):
+            host.carry(self.name, self.array, offset=self.offset, indices=self.indices)
+
+
+Binding = Field | Polymer | Carried
+Fields = Sequence[Binding] | Mapping[str, Array]
+
+
+def as_bindings(fields: Fields) -> Sequence[Binding]:
+    if isinstance(fields, Mapping):
+        return [Field(name, array) for name, array in fields.items()]
+    return fields
+
+
+def bind_all(host: _core.Host, fields: Fields) -> None:
+    for field in as_bindings(fields):
+        field.bind_to(host)
