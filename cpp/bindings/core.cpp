@@ -13,10 +13,11 @@ namespace {
 
 using namespace py::literals;
 using Seed = std::optional<std::uint64_t>;
+using Times = std::optional<std::vector<double>>;
 
 /// Takes (window, modes) or (members, window, modes), and answers alike.
 template <class Run>
-py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, Index window,
+py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, const Times& times, Index window,
                              Index modes, const Run& run) {
   std::vector<Index> shape(history.shape(), history.shape() + history.ndim());
   const auto axes = shape.size();
@@ -27,7 +28,9 @@ py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, Ind
   if (steps < 0) refuse("cannot roll out ", steps, " steps.");
   shape[axes - 2] = steps;
   py::array_t<double> future(shape);
-  run(history.data(), axes == 3 ? shape[0] : 1, future.mutable_data());
+  const Index members = axes == 3 ? shape[0] : 1;
+  if (times && std::ssize(*times) != members) refuse("there are ", members, " histories but ", times->size(), " times.");
+  run(history.data(), members, future.mutable_data());
   return future;
 }
 
@@ -45,7 +48,7 @@ void bind_stacks(Model& model, const py::dict& fields, Index snapshots, Use use)
 void define_model(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def(py::init([](const std::filesystem::path& path, const std::string& engine) {
-             return std::make_unique<Model>(path, MPI_COMM_NULL, engine_of(engine));
+             return std::make_unique<Model>(path, MPI_COMM_NULL, engine_named(engine));
            }),
            "path"_a, "engine"_a)
       .def(
@@ -67,13 +70,13 @@ void define_model(py::module_& module) {
           "coefficients"_a, "fields"_a, "`fields` must hold every field, time first.")
       .def(
           "rollout",
-          [](Model& model, const Contiguous<double>& history, Index steps, Seed seed) {
-            return roll_out(history, steps, model.window(), model.modes(),
+          [](Model& model, const Contiguous<double>& history, Index steps, Seed seed, const Times& times) {
+            return roll_out(history, steps, times, model.window(), model.modes(),
                             [&](const double* in, Index members, double* out) {
-                              model.rollout(in, members, steps, out, seed);
+                              model.rollout(in, members, steps, out, seed, times ? times->data() : nullptr);
                             });
           },
-          "history"_a, "steps"_a, "seed"_a);
+          "history"_a, "steps"_a, "seed"_a, "times"_a);
 }
 
 void define_forecaster(py::module_& module) {
@@ -84,24 +87,22 @@ void define_forecaster(py::module_& module) {
       .def(py::init([=](const std::string& description, const Contiguous<float>& parameters,
                         const py::bytes& archive, const Contiguous<float>& residuals) {
              const auto section = nlohmann::json::parse(description);
-             const ForecastShape shape = forecast_shape(section);
-             return Rollout(section.at("layers").is_null()
-                                ? make_torchscript_forecaster(archive, shape)
-                                : make_native_forecaster(section.at("layers"), floats(parameters), shape),
-                            shape, floats(residuals));
+             const ForecasterSection checked(section);
+             return Rollout(checked.built_in ? make_native_forecaster(section.at("layers"), floats(parameters), checked.shape)
+                                : make_torchscript_forecaster(archive, checked.shape), checked, floats(residuals));
            }),
            "description"_a, "parameters"_a, "archive"_a, "residuals"_a,
            "Native if the description, a manifest's forecaster section as JSON, has layers.")
       .def(
           "rollout",
-          [](Rollout& rollout, const Contiguous<double>& history, Index steps, Seed seed) {
-            return roll_out(history, steps, rollout.shape().window, rollout.shape().modes,
+          [](Rollout& rollout, const Contiguous<double>& history, Index steps, Seed seed, const Times& times) {
+            return roll_out(history, steps, times, rollout.section().shape.window, rollout.section().modes,
                             [&](const double* in, Index members, double* out) {
                               rollout.run(in, members, steps, out,
-                                          seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt);
+                                          seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt, times.value_or(std::vector<double>()));
                             });
           },
-          "history"_a, "steps"_a, "seed"_a = py::none());
+          "history"_a, "steps"_a, "seed"_a, "times"_a);
 }
 
 }  // namespace
@@ -113,8 +114,11 @@ PYBIND11_MODULE(_core, module) {
   const auto& error = py::register_exception<Error>(module, "Error", PyExc_RuntimeError);
   error.doc() = "Every failure that podleap reports. Collective calls raise it on every rank.";
   module.def("instruction_set", [] { return name_of(instruction_set()); });
+  module.def("check_mpi", [](const py::object& comm) { communicator_of(comm); }, "comm"_a,
+             "Raise if mpi4py or the launcher belongs to another MPI.");
   define_model(module);
   define_forecaster(module);
+  define_hosts(module);
   define_coupling(module);
   define_store(module);
 }

@@ -27,11 +27,15 @@ py::array read_block(const Folder& folder, const std::string& name, const std::v
   return block;
 }
 
+using Runs = std::vector<std::pair<Index, Index>>;
+
 template <class Real>
-void append(FolderWriter& writer, const std::string& name, const py::array& block, Index first,
-            Index columns) {
+void append(FolderWriter& writer, const std::string& name, const py::array& block, const Runs& runs, Index columns) {
   const Contiguous<Real> values(block);
-  writer.append(name, columns, values.shape(0), Slab(first, values.shape(1)), values.data());
+  Slab slab;
+  for (const auto& [first, count] : runs) slab.append(first, count);
+  if (values.shape(1) != slab.size()) refuse("the rows of ", name, " do not fit their runs.");
+  writer.append(name, columns, values.shape(0), slab, values.data());
 }
 
 }  // namespace
@@ -44,17 +48,18 @@ void define_store(py::module_& module) {
       .def("rows", [](const Folder& folder, const std::string& name) { return folder.array(name).rows; }, "name"_a)
       .def(
           "read",
-          [](const Folder& folder, const std::string& name) {
-            const Npy& npy = folder.array(name);
-            return array_of(folder.read_whole<double>(name), {npy.rows, npy.columns});
+          [](const Folder& folder, const std::string& name, Index first, Index rows) {
+            const Index columns = folder.array(name).columns;
+            return array_of(folder.read<double>(name, first, rows, Slab(0, columns)), {rows, columns});
           },
-          "name"_a, "A whole array, verified.")
+          "name"_a, "first"_a, "rows"_a, "Whole rows, verified.")
       .def("read_block", &read_block, "name"_a, "rows"_a, "first"_a, "count"_a,
            "Some columns of some rows. Only whole rows can be verified: see verify_row.")
       .def(
           "read_file",
           [](const Folder& folder, const std::string& name) { return py::bytes(folder.read_file(name)); },
           "name"_a)
+      .def("expect_kind", &Folder::expect_kind, "kind"_a)
       .def("verify_row", &Folder::verify_row, "name"_a, "row"_a)
       .def("verify", &Folder::verify);
 
@@ -65,11 +70,11 @@ void define_store(py::module_& module) {
            "path"_a, "comm"_a, "overwrite"_a)
       .def(
           "append",
-          [](FolderWriter& writer, const std::string& name, const py::array& block, Index first, Index columns) {
-            (block.itemsize() == 4 ? append<float> : append<double>)(writer, name, block, first, columns);
+          [](FolderWriter& writer, const std::string& name, const py::array& block, const Runs& runs, Index columns) {
+            (block.itemsize() == 4 ? append<float> : append<double>)(writer, name, block, runs, columns);
           },
-          "name"_a, "block"_a, "first"_a, "columns"_a,
-          "Add rows of `columns` values, of which this rank holds those from `first` on.")
+          "name"_a, "block"_a, "runs"_a, "columns"_a,
+          "Add rows of `columns` values, of which this rank holds the runs (first, count).")
       .def(
           "write_file",
           [](FolderWriter& writer, const std::string& name, const py::bytes& content) {

@@ -1,6 +1,7 @@
 #include "views.hpp"
 
 #include "parallel/failure.hpp"
+#include "parallel/same_mpi.hpp"
 
 namespace podleap::bindings {
 
@@ -34,21 +35,17 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
 MPI_Comm communicator_of(const py::handle& comm) {
   if (comm.is_none()) return MPI_COMM_NULL;
   if (!py::hasattr(comm, "py2f")) refuse("comm must be an mpi4py communicator, or None.");
+  check_mpi_family(py::module_::import("mpi4py.MPI").attr("Get_library_version")().cast<std::string>(), "mpi4py");
+  check_running_mpi();
   return MPI_Comm_f2c(comm.attr("py2f")().cast<MPI_Fint>());
 }
 
-Engine engine_of(const std::string& name) {
-  if (name == "auto") return Engine::automatic;
-  if (name == "native") return Engine::native;
-  if (name == "torchscript") return Engine::torchscript;
-  refuse("the engine is ", in_quotes(name), ", but must be auto, native or torchscript.");
-}
-
-PolymerVariable polymer_variable_of(const std::string& name) {
-  if (name == "conformation") return PolymerVariable::conformation;
-  if (name == "log") return PolymerVariable::log;
-  if (name == "root") return PolymerVariable::root;
-  refuse("the polymer variable is ", in_quotes(name), ", but must be conformation, log or root.");
+PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility, double modulus, double rest) {
+  PolymerForm form(polymer_variable_named(variable));
+  form.extensibility = extensibility.value_or(0);
+  form.modulus = modulus;
+  form.rest = rest;
+  return form;
 }
 
 }  // namespace podleap::bindings

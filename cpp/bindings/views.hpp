@@ -28,8 +28,14 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
 /// An mpi4py communicator, or None for a single process.
 MPI_Comm communicator_of(const py::handle& comm);
 
-Engine engine_of(const std::string& name);
-PolymerVariable polymer_variable_of(const std::string& name);
+PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility, double modulus, double rest);
+
+/// The bound fields as a slab of the reduced vector, for statistics in Python.
+class StateReader : public HostFields {
+ public:
+  explicit StateReader(MPI_Comm comm) : HostFields(comm) {}
+  using HostFields::state_map;
+};
 
 /// Hands a vector over to NumPy.
 template <class Value>
@@ -39,6 +45,7 @@ py::array_t<Value> array_of(std::vector<Value> values, const std::vector<Index>&
   return py::array_t<Value>(shape, owned->data(), owner);
 }
 
+void define_hosts(py::module_& module);
 void define_coupling(py::module_& module);
 void define_store(py::module_& module);
 

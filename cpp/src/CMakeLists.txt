@@ -1,19 +1,29 @@
 add_library(podleap SHARED
   basis/basis.cpp
+  coupling/c_api.cpp
+  coupling/calibration.cpp
+  coupling/checkpoint.cpp
   coupling/coupler.cpp
+  coupling/coupler_state.cpp
+  coupling/event_log.cpp
   coupling/model.cpp
   coupling/open_model.cpp
+  coupling/pilot.cpp
+  coupling/policy.cpp
   coupling/recorder.cpp
   coupling/sample_clock.cpp
   coupling/settings.cpp
+  coupling/stored_copy.cpp
   forecast/native.cpp
   forecast/program.cpp
   forecast/rollout.cpp
   forecast/torchscript.cpp
   parallel/communicator.cpp
+  parallel/same_mpi.cpp
   simd/dispatch.cpp
   simd/instruction_set.cpp
   state/binding.cpp
+  state/host_copy.cpp
   state/host_fields.cpp
   state/layout.cpp
   state/polymer.cpp

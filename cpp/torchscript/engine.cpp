@@ -3,7 +3,6 @@
 #include <ATen/Parallel.h>
 #include <torch/script.h>
 
-#include <cfenv>
 #include <sstream>
 
 #include "forecast/torchscript.hpp"
@@ -16,32 +15,29 @@ extern "C" [[gnu::weak]] void omp_set_num_threads(int);
 namespace podleap {
 namespace {
 
-/// Keeps LibTorch to the calling thread and out of the host's floating-point traps, then restores
-/// both. at::set_num_threads would change the host's own use of LibTorch for good.
-class Guest {
+/// Keeps LibTorch to the calling thread for a while. at::set_num_threads would change the host's
+/// own use of LibTorch for good.
+class OneThread {
  public:
-  Guest() {
-    std::feholdexcept(&environment_);
+  OneThread() {
     if (omp_get_max_threads == nullptr) return;
     threads_ = omp_get_max_threads();
     at::get_num_threads();  // Its first call sets the count, so let that happen before we do.
     omp_set_num_threads(1);
   }
-  ~Guest() {
+  ~OneThread() {
     if (threads_ > 0) omp_set_num_threads(threads_);
-    std::fesetenv(&environment_);
   }
-  Guest(const Guest&) = delete;
-  Guest& operator=(const Guest&) = delete;
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
 
  private:
-  std::fenv_t environment_{};
   int threads_ = 0;
 };
 
 template <class Action>
 auto with_torch(const char* doing, const Action& action) {
-  const Guest guest;
+  const OneThread one_thread;
   try {
     return action();
   } catch (const c10::Error& error) {

@@ -1,0 +1,45 @@
+"""Let a running MPI flow solver leap ahead with a POD-based forecaster."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from podleap._core import Checkpoint, Coupler, Error, Event, Recorder
+    from podleap.fields import Carried, Field, Polymer
+    from podleap.fitting import fit
+    from podleap.hybrid import record, run_hybrid
+    from podleap.model import Model, load
+    from podleap.pod import compute_pod
+    from podleap.report import evaluate
+    from podleap.snapshots import open_snapshots
+
+__all__ = [
+    "Carried", "Checkpoint", "Coupler", "Error", "Event", "Field", "Model", "Polymer", "Recorder",
+    "compute_pod", "evaluate", "fit", "load", "open_snapshots", "record", "run_hybrid",
+]
+
+# Imported on first use, so that a solver pays only for what it calls.
+_HOMES = {
+    "_core": ("Checkpoint", "Coupler", "Error", "Event", "Recorder"),
+    "fields": ("Carried", "Field", "Polymer"),
+    "fitting": ("fit",),
+    "hybrid": ("record", "run_hybrid"),
+    "model": ("Model", "load"),
+    "pod": ("compute_pod",),
+    "report": ("evaluate",),
+    "snapshots": ("open_snapshots",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"podleap.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'podleap' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

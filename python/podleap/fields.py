@@ -46,6 +46,7 @@ class Polymer(_Placed):
     components: Mapping[str, Array]
     extensibility: float | None = None
     modulus: float = 1.0
+    rest: float = 1.0
     name = "polymer"
 
     def bind_to(self, host: _core.Host) -> None:
@@ -54,6 +55,7 @@ class Polymer(_Placed):
             **self.components,
             extensibility=self.extensibility,
             modulus=self.modulus,
+            rest=self.rest,
             **self.placement,
         )
 
@@ -66,8 +68,7 @@ class Carried(_Placed):
     array: Array
 
     def bind_to(self, host: _core.Host) -> None:
-        if isinstance(host, _core.Coupler | _core.Checkpoint):
-            host.carry(self.name, self.array, offset=self.offset, indices=self.indices)
+        host.carry(self.name, self.array, offset=self.offset, indices=self.indices)
 
 
 Binding = Field | Polymer | Carried

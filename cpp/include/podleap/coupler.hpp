@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,10 +16,14 @@
 namespace podleap {
 
 enum class EventKind : std::uint8_t {
-  observe,  ///< The state was only read.
-  leap,     ///< The bound fields now hold the state at `time`.
-  decline,  ///< A leap was due, but its forecast could not be used. The state was only read.
+  observe,   ///< The state was only read.
+  leap,      ///< The bound fields now hold the state at `time`, on probation.
+  decline,   ///< A leap was due, but its forecast could not be trusted. The state was only read.
+  commit,    ///< Probation has ended well: the host's output since the leap stands.
+  rollback,  ///< The fields are back at `time`, where the leap began. Later output is void.
 };
+
+const char* name_of(EventKind kind);
 
 /// What one call of Coupler::advance did. It is the same on every rank.
 struct Event {
@@ -29,26 +34,34 @@ struct Event {
   double time = 0;
   /// If set, the host takes over `time` and refreshes whatever it derives from the bound fields.
   bool overwritten = false;
+  /// Whether a rollback may still undo the state that the host now holds.
+  bool on_probation = false;
+  /// False while the model is of no use for this flow, so that a new one should be fitted.
+  bool trusted = true;
   /// The norm of what the modes miss of the state read, in the units of the coefficients.
   double residual = 0;
+  /// The RMS distance of the state from the training mean, in local standard deviations.
+  double anomaly = 0;
   std::string reason;
   /// (1 + snapshots leapt, modes): the state read, then the forecast, one interval apart.
   std::vector<double> coefficients;
 };
+
+struct CouplerState;
 
 /// Lets a running solver leap. The solver keeps its own loop:
 ///
 ///     dt = coupler.limit_step(t, solver.stable_dt());
 ///     solver.step(dt), t += dt;
 ///     if (coupler.due(t)) {
-///       const Event event = coupler.advance(t, t_end);
+///       const Event& event = coupler.advance(t, t_end);
 ///       if (event.overwritten) t = event.time, solver.resume();
 ///     }
 class Coupler : public HostFields {
  public:
   /// Collective. Verifies the whole folder. With MPI_COMM_NULL it needs no MPI_Init.
   Coupler(const std::filesystem::path& model, MPI_Comm comm, Engine engine = Engine::automatic);
-  ~Coupler();
+  ~Coupler() override;
 
   /// Changes one setting, alike on every rank; docs/coupling.md lists them. A switch is 0 or 1.
   /// A bad key or value is reported like a bad argument to `bind`.
@@ -60,23 +73,34 @@ class Coupler : public HostFields {
   /// Collective and optional. Throws now what `advance` would throw about bindings and settings.
   void check();
 
-  /// The largest step up to `dt` that reaches the next sampling time in equal steps.
+  /// The largest step up to `dt` that reaches the next sampling time in equal steps. During
+  /// probation a `dt` that is NaN or not positive counts as `reject`, and is otherwise an error.
   double limit_step(double time, double dt);
 
   /// Whether `time` is a sampling time. Throws if the host has stepped over one.
   bool due(double time);
 
-  /// Collective; `time` must be due. Reads the bound fields and may overwrite them with a later
-  /// state, never past `until`. If it throws, the fields are as they were.
-  Event advance(double time, double until = std::numeric_limits<double>::infinity());
+  /// Collective; `time` must be due, unless a rank has called `reject`. Reads the bound fields and
+  /// may overwrite them with a later state, whose probation ends by `until`, or with the state
+  /// before the last leap. If it throws, the fields are as they were. The event lasts until the
+  /// next call.
+  const Event& advance(double time, double until = std::numeric_limits<double>::infinity());
 
+  /// On any one rank, during probation: makes the next `advance` roll the leap back.
+  void reject();
+
+  /// Writes the forecast for any time inside the last leap into arrays with the extents of the
+  /// bound ones. The polymer's go by "xx", "xy", ... It does not communicate.
+  void fields_at(double time, const std::map<std::string, FieldView>& out);
+
+  [[nodiscard]] bool on_probation() const;
   [[nodiscard]] int modes() const;
   /// The time between samples, which is that of the model's training snapshots.
   [[nodiscard]] double interval() const;
 
  private:
-  struct Implementation;
-  std::unique_ptr<Implementation> self_;
+  friend class Checkpoint;
+  std::unique_ptr<CouplerState> self_;
 };
 
 }  // namespace podleap

@@ -53,7 +53,30 @@ struct Placement {
 };
 
 /// What the host stores in place of the conformation tensor C.
-enum class PolymerVariable : std::uint8_t { conformation, log, root };
+enum class PolymerVariable : std::uint8_t {
+  conformation,
+  log,
+  root,             ///< The symmetric B with B B = C.
+  cholesky,         ///< The lower triangular L with L L^T = C: xy is L21, xz is L31, yz is L32.
+  log_cholesky,     ///< The same, with the logarithm of the diagonal.
+  stress,           ///< modulus (C - rest I)
+  peterlin_stress,  ///< modulus (C / (1 - tr C / extensibility) - rest I)
+};
+
+struct PolymerForm {
+  // NOLINTNEXTLINE(google-explicit-constructor): most hosts have only a variable to give.
+  PolymerForm(PolymerVariable held) : variable(held) {}
+
+  PolymerVariable variable;
+  /// L^2, the bound on tr C of a FENE-P fluid. Zero if there is none.
+  double extensibility = 0;
+  double modulus = 1;
+  double rest = 1;
+};
+
+/// The variable of that name. Throws, naming the choices, if there is none.
+PolymerVariable polymer_variable_named(const std::string& name);
+const char* name_of(PolymerVariable variable);
 
 /// A symmetric tensor: xx, xy and yy, then optionally zz, then optionally both xz and yz.
 struct PolymerViews {

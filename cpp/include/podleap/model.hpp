@@ -14,6 +14,9 @@ namespace podleap {
 /// What runs the forecaster. `automatic` is `native` for built-in models, else `torchscript`.
 enum class Engine : std::uint8_t { automatic, native, torchscript };
 
+/// "auto", "native" or "torchscript". Throws at any other name.
+Engine engine_named(const std::string& name);
+
 class OpenModel;
 
 /// A fitted model on its own: projection, rollout and reconstruction, with no schedule.
@@ -23,7 +26,7 @@ class Model : public HostFields {
   /// Collective. Verifies the whole folder. With MPI_COMM_NULL it needs no MPI_Init.
   explicit Model(const std::filesystem::path& path, MPI_Comm comm = MPI_COMM_NULL,
                  Engine engine = Engine::automatic);
-  ~Model();
+  ~Model() override;
 
   [[nodiscard]] int modes() const;
   /// How many snapshots the forecaster reads.
@@ -37,8 +40,9 @@ class Model : public HostFields {
 
   /// Continues each of `members` histories (members, window, modes) into `future`
   /// (members, steps, modes). With a seed, every step adds one of the model's own residuals.
+  /// A model of a periodically forced flow needs `times`: when each member's history ends.
   void rollout(const double* history, Index members, Index steps, double* future,
-               std::optional<std::uint64_t> seed = {});
+               std::optional<std::uint64_t> seed = {}, const double* times = nullptr);
 
  private:
   std::unique_ptr<OpenModel> model_;

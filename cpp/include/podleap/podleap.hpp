@@ -1,5 +1,6 @@
 #pragma once
 
+#include "podleap/checkpoint.hpp"
 #include "podleap/coupler.hpp"
 #include "podleap/error.hpp"
 #include "podleap/field.hpp"

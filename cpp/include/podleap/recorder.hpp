@@ -29,7 +29,7 @@ class Recorder : public HostFields {
  public:
   /// Collective. With MPI_COMM_NULL it runs on one process and needs no MPI_Init.
   Recorder(const std::filesystem::path& path, MPI_Comm comm, const RecorderOptions& options);
-  ~Recorder();
+  ~Recorder() override;
 
   /// The global coordinates of a field along each axis, for plots. Rank 0's are kept. "polymer"
   /// names all components of the polymer. Call it before the first snapshot.

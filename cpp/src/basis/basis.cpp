@@ -46,18 +46,19 @@ class BlasBasis final : public Basis {
         count_(model.array("modes").rows),
         mean_(model.read<double>("mean", 0, 1, state.slab())),
         metric_(load_metric(model, state)),
+        anomaly_weights_(model.read<float>("anomaly_weights", 0, 1, state.slab())),
         modes_(model.read<Real>("modes", 0, count_, state.slab())),
         partial_(snapshots_at_once * count_) {
     prepare_blas();
   }
 
-  double project(Index snapshots, double* coefficients) override {
+  Squares project(Index snapshots, double* coefficients) override {
     std::fill_n(coefficients, snapshots * count_, 0);
-    double energy = 0;
-    for_each_batch(snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
+    Squares squares;
+    for_each_batch(state_, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
       for (Index s = 0; s < batch; ++s) {
         state_.read(block, first + s, values_);
-        for (int c = 0; c < block.components; ++c) energy += weigh(block, c, panel(c, batch, s));
+        for (int c = 0; c < block.components; ++c) weigh(block, c, panel(c, batch, s), squares);
       }
       for (int c = 0; c < block.components; ++c) {
         multiply(batch, count_, block.count, panel(c, batch, 0), block_points,
@@ -65,11 +66,11 @@ class BlasBasis final : public Basis {
         for (Index n = 0; n < batch * count_; ++n) coefficients[first * count_ + n] += partial_[n];
       }
     });
-    return energy;
+    return squares;
   }
 
-  void reconstruct(Index snapshots, const double* coefficients, const double* detail) override {
-    for_each_batch(snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
+  void reconstruct(const StateMap& target, Index snapshots, const double* coefficients, const double* detail) override {
+    for_each_batch(target, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
       std::copy_n(coefficients + first * count_, batch * count_, partial_.begin());
       for (int c = 0; c < block.components; ++c) {
         multiply(batch, block.count, count_, partial_.data(), count_, &modes_[block.in_slab.at(c)],
@@ -83,15 +84,15 @@ class BlasBasis final : public Basis {
           for (Index n = 0; n < block.count; ++n) out[n] = mean_[start + n] + fluctuation[n];
           for (Index n = 0; n < block.count && detail != nullptr; ++n) out[n] += detail[start + n];
         }
-        state_.write(block, first + s, values_);
+        target.write(block, first + s, values_);
       }
     });
   }
 
  private:
   template <class Action>
-  void for_each_batch(Index snapshots, const Action& action) {
-    for (const auto& block : state_.blocks()) {
+  void for_each_batch(const StateMap& map, Index snapshots, const Action& action) {
+    for (const auto& block : map.blocks()) {
       const std::size_t room = block.components * std::min(snapshots, snapshots_at_once) * block_points;
       if (panels_.size() < room) panels_.resize(room);
       for (Index first = 0; first < snapshots; first += snapshots_at_once) {
@@ -104,24 +105,28 @@ class BlasBasis final : public Basis {
     return &panels_[(component * batch + snapshot) * block_points];
   }
 
-  /// Writes W (x - mean) for one component of the block read, and returns its squared norm.
-  double weigh(const StateMap::Block& block, int component, Real* weighted) {
+  /// Writes W (x - mean) for one component of the block read, and adds up its squares.
+  void weigh(const StateMap::Block& block, int component, Real* weighted, Squares& squares) {
     const double* x = &values_[component * block_points];
     const double* mean = &mean_[block.in_slab.at(component)];
     const double* metric = &metric_[block.in_slab.at(component)];
-    double energy = 0;
-#pragma omp simd reduction(+ : energy) simdlen(8)
+    const float* rarity = &anomaly_weights_[block.in_slab.at(component)];
+    double energy = 0, anomaly = 0;
+#pragma omp simd reduction(+ : energy, anomaly) simdlen(8)
     for (Index n = 0; n < block.count; ++n) {
       const double fluctuation = x[n] - mean[n], product = metric[n] * fluctuation;
       weighted[n] = static_cast<Real>(product);
       energy += product * fluctuation;
+      anomaly += rarity[n] * fluctuation * fluctuation;
     }
-    return energy;
+    squares.energy += energy;
+    squares.anomaly += anomaly;
   }
 
   const StateMap& state_;
   Index count_;
   std::vector<double> mean_, metric_;
+  std::vector<float> anomaly_weights_;
   std::vector<Real> modes_, partial_, panels_;
   StateMap::Buffer values_{};
 };

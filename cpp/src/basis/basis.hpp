@@ -15,12 +15,19 @@ class Basis {
   static std::unique_ptr<Basis> load(const Folder& model, const StateMap& state);
   virtual ~Basis() = default;
 
-  /// This rank's part of M W (x - mean), (snapshots, modes). Returns its part of the squared norm
-  /// of x - mean, summed over the snapshots.
-  virtual double project(Index snapshots, double* coefficients) = 0;
+  /// Squared norms of x - mean: with W, and with each point over its variance in training.
+  struct Squares {
+    double energy = 0;
+    double anomaly = 0;
+  };
 
-  /// x = mean + M^T coefficients + detail, where `detail` is a slab or null.
-  virtual void reconstruct(Index snapshots, const double* coefficients, const double* detail) = 0;
+  /// This rank's part of M W (x - mean), (snapshots, modes), and of the squares of all snapshots.
+  virtual Squares project(Index snapshots, double* coefficients) = 0;
+
+  /// Writes mean + M^T coefficients + detail through `target`, which has the slab of `state`.
+  /// `detail` is a slab or null.
+  virtual void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
+                           const double* detail) = 0;
 };
 
 }  // namespace podleap

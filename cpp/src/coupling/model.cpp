@@ -1,28 +1,38 @@
 #include "podleap/model.hpp"
 
 #include "coupling/open_model.hpp"
+#include "parallel/failure.hpp"
+#include "parallel/guest.hpp"
 
 namespace podleap {
+
+Engine engine_named(const std::string& name) {
+  if (name == "auto") return Engine::automatic;
+  if (name == "native") return Engine::native;
+  if (name == "torchscript") return Engine::torchscript;
+  refuse("the engine is ", in_quotes(name), ", but must be auto, native or torchscript.");
+}
 
 Model::Model(const std::filesystem::path& path, MPI_Comm comm, Engine engine)
     : HostFields(comm), model_(std::make_unique<OpenModel>(path, state_map(), engine)) {}
 
 Model::~Model() = default;
 
-int Model::modes() const { return model_->shape().modes; }
+int Model::modes() const { return model_->modes(); }
 
-int Model::window() const { return model_->shape().window; }
+int Model::window() const { return model_->window(); }
 
-void Model::project(double* coefficients, Index snapshots) { model_->project(snapshots, coefficients); }
+void Model::project(double* coefficients, Index snapshots) { quietly([&] { model_->project(snapshots, coefficients); }); }
 
 void Model::reconstruct(const double* coefficients, Index snapshots) {
-  model_->reconstruct(snapshots, coefficients);
+  quietly([&] { model_->reconstruct(snapshots, coefficients); });
 }
 
 void Model::rollout(const double* history, Index members, Index steps, double* future,
-                    std::optional<std::uint64_t> seed) {
+                    std::optional<std::uint64_t> seed, const double* times) {
+  const QuietArithmetic quiet;
   model_->rollout().run(history, members, steps, future,
-                        seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt);
+                        seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt, {times, times == nullptr ? 0 : static_cast<std::size_t>(members)});
 }
 
 }  // namespace podleap

@@ -10,28 +10,34 @@
 #include "parallel/failure.hpp"
 
 namespace podleap {
+namespace {
+
+constexpr double largest_coefficient = 1e30;
+
+ForecasterSection forecaster_of(const Folder& folder) {
+  folder.expect_kind("model");
+  try {
+    return ForecasterSection(folder.manifest().at("forecaster"));
+  } catch (const nlohmann::json::exception& error) {
+    refuse("the manifest of ", folder.path(), " is incomplete: ", error.what());
+  }
+}
+
+}  // namespace
 
 OpenModel::OpenModel(const std::filesystem::path& path, StateMap& state, Engine engine)
-    : state_(state), folder_(path, state.comm()), engine_(engine) {
+    : state_(state), folder_(path, state.comm()), engine_(engine), section_(forecaster_of(folder_)) {
   state_.comm().together([&] {
-    const auto& manifest = folder_.manifest();
-    if (manifest.at("kind") != "model") {
-      refuse(folder_.path(), " is a ", manifest.at("kind").get<std::string>(),
-             ", not a model. `podleap fit` makes a model from a recording.");
-    }
-    const Layout layout = Layout::from_manifest(manifest);
-    shape_ = forecast_shape(manifest.at("forecaster"));
-    folder_.expect_shape("mean", 1, layout.size());
-    folder_.expect_shape("weights", 1, layout.size());
-    folder_.expect_shape("modes", shape_.modes, layout.size());
+    const Layout layout = Layout::from_manifest(folder_.manifest());
+    for (const char* name : {"mean", "weights", "anomaly_weights"}) folder_.expect_shape(name, 1, layout.size());
+    folder_.expect_shape("modes", modes(), layout.size());
     folder_.expect_shape("library", -1, layout.size());
-    folder_.expect_shape("library_coefficients", folder_.array("library").rows, shape_.modes);
-    folder_.expect_shape("residuals", -1, Index{shape_.ahead} * shape_.modes);
+    folder_.expect_shape("library_coefficients", folder_.array("library").rows, modes());
+    folder_.expect_shape("residuals", -1, Index{section_.shape.ahead} * modes());
     state_.expect(layout, text("model ", path));
 
-    const bool built_in = !manifest.at("forecaster").at("layers").is_null();
-    if (engine_ == Engine::automatic) engine_ = built_in ? Engine::native : Engine::torchscript;
-    if (engine_ == Engine::native && !built_in) {
+    if (engine_ == Engine::automatic) engine_ = section_.built_in ? Engine::native : Engine::torchscript;
+    if (engine_ == Engine::native && !section_.built_in) {
       refuse("model ", path, " has a forecaster of its own, which only the torchscript engine runs.");
     }
   });
@@ -46,42 +52,57 @@ void OpenModel::settle() {
   basis_revision_ = state_.revision();
 }
 
-double OpenModel::project(Index snapshots, double* coefficients) {
+void OpenModel::project_slab(Index snapshots, double* sums) {
+  const auto [energy, anomaly] = basis_->project(snapshots, sums);
+  sums[snapshots * modes()] = energy;
+  sums[snapshots * modes() + 1] = anomaly;
+}
+
+double OpenModel::residual(std::span<const double> coefficients, double energy) {
+  const double captured = std::inner_product(coefficients.begin(), coefficients.end(), coefficients.begin(), 0.0);
+  return std::sqrt(std::max(energy - captured, 0.0));
+}
+
+void OpenModel::project(Index snapshots, double* coefficients) {
   settle();
   state_.comm().together([&] {
     if (snapshots < 0) refuse("cannot project ", snapshots, " snapshots.");
-    sums_.resize(snapshots * shape_.modes + 1);
-    sums_.back() = basis_->project(snapshots, sums_.data());
+    sums_.resize(snapshots * modes() + extra_sums);
+    project_slab(snapshots, sums_.data());
   });
   state_.comm().sum(sums_);
-  const auto end = sums_.end() - 1;
-  std::copy(sums_.begin(), end, coefficients);
-  const double captured = std::inner_product(sums_.begin(), end, sums_.begin(), 0.0);
-  return std::sqrt(std::max(sums_.back() - captured, 0.0));
+  std::copy(sums_.begin(), sums_.end() - extra_sums, coefficients);
 }
 
 void OpenModel::reconstruct(Index snapshots, const double* coefficients, std::optional<Index> detail) {
   settle();
   state_.comm().together([&] {
-    for (Index n = 0; n < snapshots * shape_.modes; ++n) {
-      if (std::isfinite(coefficients[n])) continue;
-      refuse("cannot reconstruct: coefficient ", n % shape_.modes, " of snapshot ", n / shape_.modes,
-             " is ", std::isnan(coefficients[n]) ? "NaN." : "infinite.");
+    for (Index n = 0; n < snapshots * modes(); ++n) {
+      if (std::abs(coefficients[n]) <= largest_coefficient) continue;
+      refuse("cannot reconstruct: coefficient ", n % modes(), " of snapshot ", n / modes(), " is ",
+             std::isnan(coefficients[n]) ? "NaN" : text(coefficients[n]), ".");
     }
   });
   // Whatever can fail comes before the first write to the host.
   std::vector<double> missed;
   if (detail) missed = folder_.read<double>("library", *detail, 1, state_.slab());
-  basis_->reconstruct(snapshots, coefficients, detail ? missed.data() : nullptr);
+  basis_->reconstruct(state_, snapshots, coefficients, detail ? missed.data() : nullptr);
+}
+
+void OpenModel::reconstruct_elsewhere(const double* coefficients, const std::map<std::string, FieldView>& outputs) {
+  if (!basis_ || !state_.is_settled() || basis_revision_ != state_.revision()) {
+    refuse("the bound fields have changed place. Call check on all ranks first.");
+  }
+  basis_->reconstruct(state_.redirected(outputs), 1, coefficients, nullptr);
 }
 
 Rollout& OpenModel::rollout() {
   if (rollout_) return *rollout_;
   auto engine = engine_ == Engine::native
                     ? make_native_forecaster(folder_.manifest().at("forecaster").at("layers"),
-                                             folder_.read_whole<float>("parameters"), shape_)
-                    : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), shape_);
-  return rollout_.emplace(std::move(engine), shape_, folder_.read_whole<float>("residuals"));
+                                             folder_.read_whole<float>("parameters"), section_.shape)
+                    : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), section_.shape);
+  return rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"));
 }
 
 }  // namespace podleap

@@ -20,13 +20,23 @@ class OpenModel {
   OpenModel(const std::filesystem::path& path, StateMap& state, Engine engine);
 
   [[nodiscard]] const Folder& folder() const { return folder_; }
-  [[nodiscard]] const ForecastShape& shape() const { return shape_; }
+  [[nodiscard]] int modes() const { return section_.modes; }
+  [[nodiscard]] int window() const { return section_.shape.window; }
 
   /// Collective. Checks the bindings, and loads the modes for this rank's slab if it has changed.
   void settle();
 
-  /// Collective. Returns the norm of what the modes miss, over all the snapshots.
-  double project(Index snapshots, double* coefficients);
+  /// Collective.
+  void project(Index snapshots, double* coefficients);
+
+  /// Once settled: this rank's part of the coefficients, then of Basis::Squares.
+  void project_slab(Index snapshots, double* sums);
+  static constexpr Index extra_sums = 2;
+  /// The norm of what the modes miss of a state with this energy.
+  static double residual(std::span<const double> coefficients, double energy);
+
+  /// Once settled, on this rank alone.
+  void reconstruct_elsewhere(const double* coefficients, const std::map<std::string, FieldView>& outputs);
 
   /// Collective. `detail` is the row of the model's library to add, if any.
   void reconstruct(Index snapshots, const double* coefficients, std::optional<Index> detail = {});
@@ -38,7 +48,7 @@ class OpenModel {
   StateMap& state_;
   Folder folder_;
   Engine engine_;
-  ForecastShape shape_{};
+  ForecasterSection section_;
   std::unique_ptr<Basis> basis_;
   int basis_revision_ = 0;
   std::optional<Rollout> rollout_;

@@ -1,35 +1,47 @@
 #pragma once
 
-#include <algorithm>
-#include <string>
-
+#include "coupling/calibration.hpp"
 #include "coupling/settings.hpp"
+#include "podleap/coupler.hpp"
 
 namespace podleap {
 
-struct Plan {
-  Index snapshots;  // to leap; 0 lets the solver go on
-  std::string reason;
+/// The settings and the model's calibration, resolved into one schedule.
+struct Schedule {
+  Schedule(const Settings& settings, const Calibration& calibration);
+
+  bool fixed;
+  bool follows_trajectory;
+  /// Of a cycle when all goes well. The last DNS snapshot is the one from which it leaps.
+  Index dns_snapshots;
+  Index leap_snapshots;
 };
 
-/// When to leap and how far. It knows nothing of MPI or fields.
-class FixedSchedule {
- public:
-  /// Called once per sample that the solver computed. `missing` is how many snapshots the
-  /// forecaster's window still lacks, and `room` how many remain before the end of the run.
-  Plan observe(const Settings& settings, Index missing, Index room) {
-    ++since_leap_;
-    const Index snapshots = std::min(settings.leap_snapshots, room);
-    if (missing > 0) return {.snapshots = 0, .reason = "filling the window"};
-    if (since_leap_ < settings.dns_snapshots || snapshots == 0) {
-      return {.snapshots = 0, .reason = "scheduled DNS"};
-    }
-    since_leap_ = 0;
-    return {.snapshots = snapshots, .reason = "scheduled leap"};
-  }
+struct Plan {
+  EventKind kind;
+  const char* reason;
+  Index snapshots = 0;  // to leap
+  Index probation = 0;
+};
 
- private:
-  Index since_leap_ = 0;
+/// When to leap, how far, and when to undo it. It knows nothing of MPI or fields.
+struct Policy {
+  /// Called once per sample. `missing` is how many snapshots the forecaster's window lacks, and
+  /// `room` how many remain of the run. A plan to leap must be answered by `leap` or `decline`.
+  Plan observe(const Schedule& schedule, bool plausible, Index missing, Index room);
+  void leap(const Plan& plan) { probation_left = plan.probation; }
+  void decline(const Schedule& schedule);
+
+  [[nodiscard]] bool on_probation() const { return probation_left > 0; }
+  [[nodiscard]] bool trusts(const Schedule& schedule, Index window) const;
+
+  bool started = false;
+  /// Each level halves the leap, and lengthens probation and the wait after a setback.
+  int caution = 0;
+  /// Plausible samples still needed before a leap.
+  Index wait = 0;
+  Index probation_left = 0;
+  Index since_commit = 0;
 };
 
 }  // namespace podleap

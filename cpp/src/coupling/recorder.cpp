@@ -7,6 +7,7 @@
 
 #include "coupling/sample_clock.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/guest.hpp"
 #include "state/state_map.hpp"
 #include "store/folder_writer.hpp"
 
@@ -109,6 +110,7 @@ bool Recorder::due(double time) { return self_->clock.due(time); }
 
 bool Recorder::record(double time) {
   if (!due(time)) return false;
+  const QuietArithmetic quiet;
   state_map().settle();
   if (self_->options.scalar == Scalar::float32) {
     self_->write_snapshot<float>();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "parallel/failure.hpp"
 
@@ -76,6 +77,25 @@ void SampleClock::take(Index leapt) {
   if (leapt > 0) latest_ = time_of(next_ + leapt);
   next_ += 1 + leapt;
   any_taken_ = true;
+}
+
+void SampleClock::rewind_to(Index sample, double time) {
+  latest_ = time;
+  next_ = sample + 1;
+}
+
+nlohmann::json SampleClock::save() const {
+  if (!latest_ || !origin_) return {};
+  return {{"origin", *origin_}, {"latest", *latest_}, {"step", step_}, {"next", next_}, {"any_taken", any_taken_}};
+}
+
+void SampleClock::restore(const nlohmann::json& saved) {
+  if (saved.is_null()) return;
+  origin_ = saved.at("origin").get<double>();
+  latest_ = saved.at("latest").get<double>();
+  step_ = saved.at("step");
+  next_ = saved.at("next");
+  any_taken_ = saved.at("any_taken");
 }
 
 }  // namespace podleap

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 
 #include "podleap/field.hpp"
@@ -25,6 +26,11 @@ class SampleClock {
   bool due(double time);
   /// Marks the next sample as taken, and this many more as leapt over.
   void take(Index leapt = 0);
+  /// Goes back to just after a sample that was taken at `time`.
+  void rewind_to(Index sample, double time);
+
+  [[nodiscard]] nlohmann::json save() const;
+  void restore(const nlohmann::json& saved);
 
  private:
   void see(double time);

@@ -5,16 +5,16 @@
 #include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <vector>
 
 #include "parallel/failure.hpp"
+#include "store/manifest.hpp"
 
 namespace podleap {
 namespace {
 
-using Json = nlohmann::json;
 
-constexpr Index longest_stretch = 1'000'000;
 constexpr Index largest_seed = Index{1} << 53;
 
 std::string lower_case(std::string word) {
@@ -52,6 +52,11 @@ class Value {
     return parsed_ == 1;
   }
 
+  [[nodiscard]] std::filesystem::path path() const {
+    if (!given_.is_string()) reject("the path of a file");
+    return word_.empty() ? "" : std::filesystem::absolute(given_.get<std::string>());
+  }
+
   /// `words` are in the order of the enumerators.
   template <class Enum>
   [[nodiscard]] Enum choice(const std::vector<std::string>& words) const {
@@ -62,7 +67,7 @@ class Value {
 
  private:
   [[noreturn]] void reject(const std::string& wanted) const {
-    refuse("setting ", in_quotes(key_), " is ", given_.dump(), ", but must be ", wanted, ".");
+    refuse("setting ", in_quotes(key_), " is ", given_.dump(-1, ' ', false, Json::error_handler_t::replace), ", but must be ", wanted, ".");
   }
 
   std::string key_;
@@ -76,7 +81,10 @@ class Value {
 void Settings::set(const std::string& key, const Json& value) {
   const Value given(key, value);
   const std::map<std::string, std::function<void()>> setters{
-      {"dns_snapshots", [&] { dns_snapshots = given.count(1, longest_stretch); }},
+      {"dns_snapshots", [&] { dns_snapshots = given.count(2, longest_stretch); }},
+      {"aim", [&] { aim = given.choice<Aim>({"auto", "trajectory", "statistics"}); }},
+      {"longest_leap", [&] { longest_leap = given.count(1, longest_stretch); }},
+      {"log", [&] { log = given.path(); }},
       {"leap_snapshots", [&] { leap_snapshots = given.count(0, longest_stretch); }},
       {"start", [&] { start = given.number(); }},
       {"noise", [&] { noise = given.flag(); }},
@@ -92,6 +100,15 @@ void Settings::set(const std::string& key, const Json& value) {
     refuse("there is no setting ", in_quotes(key), ". There are: ", joined(keys, ", "), ".");
   }
   setter->second();
+}
+
+std::map<std::string, Json> parse_settings(const std::string& content, const std::filesystem::path& origin) {
+  std::set<std::string> seen;
+  const Json all = parse_json(content, origin, [&](const std::string& key) {
+    if (!seen.insert(lower_case(key)).second) refuse(origin, " gives the setting ", in_quotes(key), " twice.");
+  });
+  if (!all.is_object()) refuse(origin, " must hold one JSON object, such as {\"seed\": 1}.");
+  return all;
 }
 
 }  // namespace podleap

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -9,14 +11,20 @@
 
 namespace podleap {
 
+inline constexpr Index longest_stretch = 1'000'000;
+
+enum class Aim : std::uint8_t { automatic, trajectory, statistics };
 enum class HandBack : std::uint8_t { nearest, modes };
 
 /// The Coupler's settings and their defaults. docs/coupling.md describes them.
 struct Settings {
-  Index dns_snapshots = 8;
-  Index leap_snapshots = 72;
+  Aim aim = Aim::automatic;
+  Index longest_leap = longest_stretch;
+  std::optional<Index> dns_snapshots;
+  std::optional<Index> leap_snapshots;
   std::optional<double> start;
-  bool noise = true;
+  std::optional<bool> noise;
+  std::filesystem::path log;
   Index seed = 0;
   HandBack hand_back = HandBack::nearest;
   bool host_has_polymer = true;
@@ -24,5 +32,8 @@ struct Settings {
   /// Throws, naming the choices, at an unknown key or a bad value.
   void set(const std::string& key, const nlohmann::json& value);
 };
+
+/// The members of a settings file. Throws at a key that it gives twice.
+std::map<std::string, nlohmann::json> parse_settings(const std::string& content, const std::filesystem::path& origin);
 
 }  // namespace podleap

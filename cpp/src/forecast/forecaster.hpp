@@ -6,7 +6,7 @@ namespace podleap {
 
 /// A network maps `window` coefficient vectors to the `ahead` that follow.
 struct ForecastShape {
-  int modes;
+  int modes;  // with the cosine and sine of the phase, if the flow is forced
   int window;
   int ahead;
 };

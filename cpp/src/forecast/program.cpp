@@ -31,7 +31,7 @@ class Compiler {
     add_layers(layers);
     require(!in_sequence_, "neither last_step nor flatten ends the sequence");
     require(width_ == shape_.modes && steps_ == shape_.ahead, "the output is not (ahead, modes)");
-    require(weights_.empty() && value() > 0, "there are more weights than the layers use");
+    require(weights_.empty() && value_ > 0, "there are more weights than the layers use");
     return std::move(program_);
   }
 
@@ -39,8 +39,6 @@ class Compiler {
   static void require(bool condition, const std::string& complaint) {
     if (!condition) refuse("the native engine cannot run this forecaster: ", complaint, ".");
   }
-
-  [[nodiscard]] int value() const { return static_cast<int>(program_.operations.size()); }
 
   std::span<const float> take(Index count) {
     require(count > 0 && std::cmp_less_equal(count, weights_.size()), "a layer lacks its weights");
@@ -52,8 +50,9 @@ class Compiler {
   Operation& emit(Kind kind, int width) {
     const Reach reach = lstms_left_ == 0 ? Reach::finished : recurrent_ ? Reach::window : Reach::shared;
     width_ = width;
+    const int input = std::exchange(value_, static_cast<int>(program_.operations.size()) + 1);
     return program_.operations.emplace_back(
-        Operation{.kind = kind, .reach = reach, .input = value(), .width = width, .steps = steps_});
+        Operation{.kind = kind, .reach = reach, .input = input, .width = width, .steps = steps_});
   }
 
   void add_layers(const Json& layers) {
@@ -70,7 +69,7 @@ class Compiler {
                 "an activation must be a relu after a linear layer");
         program_.operations.back().rectify = true;
       } else if (type == "residual") {
-        add_residual(layer.at("layers"));
+        add_residual(layer.at("layers"), layer.value("shortcut", Json::array()));
       } else if (type == "last_step" || type == "flatten") {
         end_sequence(type == "flatten");
       } else if (type == "reshape") {
@@ -146,18 +145,25 @@ class Compiler {
     operation.epsilon = epsilon;
   }
 
-  void add_residual(const Json& layers) {
-    const int skip = value();
-    const auto before = std::tuple(width_, steps_, in_sequence_);
-    previous_ = "residual";
-    add_layers(layers);
-    require(before == std::tuple(width_, steps_, in_sequence_), "a residual block changes shape");
+  /// layers(x) + shortcut(x), where an empty shortcut is the identity.
+  void add_residual(const Json& layers, const Json& shortcut) {
+    require(shortcut.empty() || !in_sequence_, "a shortcut precedes the end of the sequence");
+    const auto start = std::tuple(value_, width_, steps_);
+    const auto add_branch = [&](const Json& branch) {
+      std::tie(value_, width_, steps_) = start;
+      previous_ = "residual";
+      add_layers(branch);
+      return std::tuple(width_, steps_, in_sequence_);
+    };
+    const auto shape = add_branch(shortcut);
+    const int skip = value_;
+    require(shape == add_branch(layers), "the branches of a residual block differ in shape");
     emit(Kind::add, width_).skip = skip;
   }
 
   void end_sequence(bool flatten) {
     require(in_sequence_ && lstms_left_ == 0, "the sequence ends twice, or before an LSTM");
-    require(!flatten || value() == 0, "flatten must be the first layer");
+    require(!flatten || value_ == 0, "flatten must be the first layer");
     in_sequence_ = false;
     program_.reads_window = flatten;
     if (flatten) width_ *= shape_.window;
@@ -175,6 +181,7 @@ class Compiler {
   int lanes_;
   int lstms_left_;
   int width_;
+  int value_ = 0;  // what the next layer reads
   int steps_ = 1;
   bool recurrent_ = false;
   bool in_sequence_ = true;

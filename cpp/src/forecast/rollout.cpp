@@ -4,54 +4,98 @@
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <numbers>
 #include <utility>
 
 #include "parallel/failure.hpp"
 #include "parallel/hash.hpp"
 
 namespace podleap {
+namespace {
 
-ForecastShape forecast_shape(const nlohmann::json& section) {
+constexpr int phase_channels = 2;
+constexpr double most_values = 1e10;
+
+int size_in(const nlohmann::json& section, const char* key) {
   constexpr Index largest = 16384;
-  const auto size = [&](const char* key) {
-    const Index value = section.at(key);
-    if (value < 1 || value > largest) refuse(key, " is ", value, ", but must be 1 to ", largest, ".");
-    return static_cast<int>(value);
-  };
-  return {.modes = size("modes"), .window = size("window"), .ahead = size("ahead")};
+  const Index value = section.at(key);
+  if (value < 1 || value > largest) refuse(key, " is ", value, ", but must be 1 to ", largest, ".");
+  return static_cast<int>(value);
 }
 
-Rollout::Rollout(std::unique_ptr<Forecaster> engine, const ForecastShape& shape,
-                 std::vector<float> residuals)
-    : engine_(std::move(engine)), shape_(shape), residuals_(std::move(residuals)) {}
+}  // namespace
 
-void Rollout::run(const double* history, Index members, Index steps, double* future,
-                  const std::optional<NoiseKey>& noise) {
-  const Index modes = shape_.modes, known = shape_.window * modes, per_call = shape_.ahead * modes;
-  if (members < 0 || steps < 0) refuse("cannot roll out ", steps, " steps of ", members, " members.");
+ForecasterSection::ForecasterSection(const nlohmann::json& section)
+    : modes(size_in(section, "modes")),
+      shape{.modes = modes, .window = size_in(section, "window"), .ahead = size_in(section, "ahead")},
+      built_in(!section.at("layers").is_null()) {
+  const auto& forcing = section.at("forcing");
+  if (forcing.is_null()) return;
+  period = forcing.at("period");
+  period_in_snapshots = forcing.at("snapshots");
+  if (period <= 0 || period_in_snapshots <= 0) refuse("the period of the forcing must be positive.");
+  shape.modes += phase_channels;
+}
+
+Rollout::Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section,
+                 std::vector<float> residuals)
+    : engine_(std::move(engine)), section_(section), residuals_(std::move(residuals)) {}
+
+void Rollout::check(const double* history, Index members, Index steps, std::span<const double> times) const {
+  const Index modes = section_.modes, known = section_.shape.window * modes;
+  if (members < 0 || steps < 0 || static_cast<double>(members) * static_cast<double>(steps) * section_.modes > most_values) {
+    refuse("cannot roll out ", steps, " steps of ", members, " members.");
+  }
   for (Index n = 0; n < members * known; ++n) {
     if (!std::islessequal(std::abs(history[n]), std::numeric_limits<float>::max())) {
       refuse("the history is ", std::isnan(history[n]) ? "NaN" : "infinite", " at snapshot ",
              n % known / modes, ", mode ", n % modes, ".");
     }
   }
-  const Index choices = std::ssize(residuals_) / per_call;
+  const bool finite = std::ranges::all_of(times, [](double time) { return std::isfinite(time); });
+  if (section_.period > 0 && (!finite || (times.size() != 1 && std::ssize(times) != members))) {
+    refuse("this model is of a periodically forced flow, so a rollout needs the time of the history's last snapshot.");
+  }
+}
+
+/// The network adds nothing to these channels, so every step sees the exact phase.
+void Rollout::fill_phase(float* sequence, Index length, double time) const {
+  const double last_known = std::fmod(time / section_.period, 1.0);
+  for (Index step = 0; step < length; ++step) {
+    const double turns = static_cast<double>(step + 1 - section_.shape.window) / section_.period_in_snapshots;
+    const double angle = 2 * std::numbers::pi * (last_known + turns);
+    float* phase = sequence + step * section_.shape.modes + section_.modes;
+    phase[0] = static_cast<float>(std::cos(angle));
+    phase[1] = static_cast<float>(std::sin(angle));
+  }
+}
+
+void Rollout::run(const double* history, Index members, Index steps, double* future,
+                  const std::optional<NoiseKey>& noise, std::span<const double> times) {
+  check(history, members, steps, times);
+  const Index modes = section_.modes, channels = section_.shape.modes;
+  const Index window = section_.shape.window, ahead = section_.shape.ahead;
+  const Index choices = std::ssize(residuals_) / (ahead * modes);
   if (noise && choices == 0) refuse("this forecaster has no residuals to draw noise from.");
   if (members == 0 || steps == 0) return;
 
-  const Index calls = (steps + shape_.ahead - 1) / shape_.ahead, stride = known + calls * per_call;
-  sequences_.assign(members * stride, 0);
+  const auto copy_rows = [modes](const auto* from, Index from_stride, Index rows, auto* to, Index to_stride) {
+    for (Index row = 0; row < rows; ++row) std::copy_n(from + row * from_stride, modes, to + row * to_stride);
+  };
+  const Index calls = (steps + ahead - 1) / ahead, length = window + calls * ahead;
+  sequences_.assign(members * length * channels, 0);
   for (Index member = 0; member < members; ++member) {
-    float* sequence = &sequences_[member * stride];
-    std::copy_n(history + member * known, known, sequence);
+    float* sequence = &sequences_[member * length * channels];
+    copy_rows(history + member * window * modes, modes, window, sequence, channels);
     for (Index call = 0; noise && call < calls; ++call) {
-      const auto draw = hash(hash(noise->seed, member), noise->first_step + call * shape_.ahead);
-      std::copy_n(&residuals_[draw % choices * per_call], per_call, sequence + known + call * per_call);
+      const auto draw = hash(hash(noise->seed, member), noise->first_step + call * ahead) % choices;
+      copy_rows(&residuals_[draw * ahead * modes], modes, ahead, sequence + (window + call * ahead) * channels, channels);
     }
+    if (section_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
   }
   engine_->extend({.values = sequences_.data(), .members = members, .calls = calls});
   for (Index member = 0; member < members; ++member) {
-    std::copy_n(&sequences_[member * stride + known], steps * modes, future + member * steps * modes);
+    copy_rows(&sequences_[(member * length + window) * channels], channels, steps, future + member * steps * modes, modes);
   }
 }
 

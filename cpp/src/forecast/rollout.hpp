@@ -4,14 +4,24 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "forecast/forecaster.hpp"
 
 namespace podleap {
 
-/// Throws unless a manifest's "forecaster" section has a sensible shape.
-ForecastShape forecast_shape(const nlohmann::json& section);
+/// A manifest's "forecaster" section, checked.
+struct ForecasterSection {
+  explicit ForecasterSection(const nlohmann::json& section);
+
+  int modes;
+  ForecastShape shape;
+  bool built_in;
+  /// Of a periodic forcing, in time and in snapshots. Zero if there is none.
+  double period = 0;
+  double period_in_snapshots = 0;
+};
 
 /// Which noise a rollout gets. It depends on nothing else, so a run can be repeated or resumed.
 struct NoiseKey {
@@ -23,17 +33,21 @@ struct NoiseKey {
 class Rollout {
  public:
   /// `residuals` is (any count, ahead, modes).
-  Rollout(std::unique_ptr<Forecaster> engine, const ForecastShape& shape, std::vector<float> residuals);
+  Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section, std::vector<float> residuals);
 
-  [[nodiscard]] const ForecastShape& shape() const { return shape_; }
+  [[nodiscard]] const ForecasterSection& section() const { return section_; }
 
-  /// `history` is (members, window, modes) and `future` (members, steps, modes).
+  /// `history` is (members, window, modes) and `future` (members, steps, modes). A forced flow
+  /// needs `times`: when the histories end, for each member or once for all.
   void run(const double* history, Index members, Index steps, double* future,
-           const std::optional<NoiseKey>& noise);
+           const std::optional<NoiseKey>& noise, std::span<const double> times);
 
  private:
+  void check(const double* history, Index members, Index steps, std::span<const double> times) const;
+  void fill_phase(float* sequence, Index length, double time) const;
+
   std::unique_ptr<Forecaster> engine_;
-  ForecastShape shape_;
+  ForecasterSection section_;
   std::vector<float> residuals_;
   std::vector<float> sequences_;
 };

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "parallel/failure.hpp"
+#include "parallel/same_mpi.hpp"
 
 namespace podleap {
 namespace {
@@ -26,7 +27,7 @@ void complete(const Start& start) {
     status = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     if (done != 0) break;
   }
-  check_mpi(status, "communicate");
+  if (status != MPI_SUCCESS) check_mpi(status, "communicate");
 }
 
 }  // namespace
@@ -41,9 +42,7 @@ void check_mpi(int status, const std::string& doing) {
 
 Communicator::Communicator(MPI_Comm host) {
   if (host == MPI_COMM_NULL) return;
-  if (!mpi_is_running()) {
-    refuse("MPI is not running. Call MPI_Init first, or pass MPI_COMM_NULL for a single process.");
-  }
+  check_running_mpi();
   MPI_Comm_rank(host, &rank_);
   MPI_Comm_size(host, &size_);
   if (size_ == 1) return;
@@ -78,23 +77,28 @@ bool Communicator::any(bool flag) const {
   return result != 0;
 }
 
-template <class Container>
-void Communicator::broadcast_resized(Container& values, int from) const {
-  if (size_ == 1) return;
-  const auto send = [&](void* data, std::size_t bytes) {
-    complete([&](MPI_Request* request) {
-      return MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, from, *handle_, request);
-    });
-  };
-  std::uint64_t count = values.size();
-  send(&count, sizeof count);
-  values.resize(count);
-  if (count > 0) send(values.data(), count * sizeof(values[0]));
+Index Communicator::sum_below(Index count) const {
+  Index up_to_here = count;
+  if (size_ == 1) return 0;
+  complete([&](MPI_Request* request) {
+    return MPI_Iscan(&count, &up_to_here, 1, MPI_INT64_T, MPI_SUM, *handle_, request);
+  });
+  return up_to_here - count;
 }
 
-void Communicator::broadcast(std::string& bytes, int from) const { broadcast_resized(bytes, from); }
+void Communicator::broadcast(void* data, std::size_t bytes, int from) const {
+  if (size_ == 1 || bytes == 0) return;
+  complete([&](MPI_Request* request) {
+    return MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, from, *handle_, request);
+  });
+}
 
-void Communicator::broadcast(std::vector<double>& values) const { broadcast_resized(values, 0); }
+void Communicator::broadcast(std::string& bytes, int from) const {
+  std::uint64_t count = bytes.size();
+  broadcast(&count, sizeof count, from);
+  bytes.resize(count);
+  broadcast(bytes.data(), count, from);
+}
 
 std::vector<std::string> Communicator::gather_all(const std::string& bytes) const {
   if (size_ == 1) return {bytes};

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "podleap/field.hpp"
+
 namespace podleap {
 
 /// A private duplicate of the host's communicator, so that no message of ours can match one of
@@ -30,7 +32,9 @@ class Communicator {
   void sum(std::span<std::uint64_t> values) const;
   [[nodiscard]] bool any(bool flag) const;
   void broadcast(std::string& bytes, int from = 0) const;
-  void broadcast(std::vector<double>& values) const;
+  void broadcast(void* data, std::size_t bytes, int from = 0) const;
+  /// The sum over the ranks below this one.
+  [[nodiscard]] Index sum_below(Index count) const;
   [[nodiscard]] std::vector<std::string> gather_all(const std::string& bytes) const;
 
   /// Throws on every rank the failure of the lowest rank that has one.
@@ -57,8 +61,6 @@ class Communicator {
 
  private:
   void reduce(void* values, std::size_t count, MPI_Datatype type, MPI_Op operation) const;
-  template <class Container>
-  void broadcast_resized(Container& values, int from) const;
 
   std::shared_ptr<MPI_Comm> handle_;
   int rank_ = 0;

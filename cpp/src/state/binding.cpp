@@ -39,13 +39,15 @@ void Binding::reject(const Parts&... parts) const {
 }
 
 Binding::Binding(std::string name, std::vector<FieldView> views, const Placement& placement,
-                 std::optional<PolymerVariable> polymer)
+                 std::optional<PolymerForm> polymer)
     : name_(std::move(name)),
       group_(placement.group),
       polymer_(polymer),
       views_(std::move(views)),
       extents_(views_.front().extents),
-      offset_(placement.offset) {
+      offset_(placement.offset),
+ placed_(!offset_.empty() || placement.indices) {
+  if (polymer_) check_form(*polymer_);
   if (group_.empty()) group_ = polymer_ ? "polymer" : "default";
   if (extents_.empty() || extents_.size() > most_axes) {
     reject("it has ", extents_.size(), " axes, but a field has 1 to 3.");
@@ -71,10 +73,17 @@ Binding::Binding(std::string name, std::vector<FieldView> views, const Placement
   if (placement.weights) copy_weights(*placement.weights);
 }
 
+Binding Binding::moved_to(std::vector<FieldView> views) const {
+  Binding moved = *this;
+  moved.views_ = std::move(views);
+  for (auto& view : moved.views_) complete(view);
+  return moved;
+}
+
 void Binding::complete(FieldView& view) const {
   if (view.extents != extents_) {
     reject("arrays of ", joined(extents_, " x "), " and ", joined(view.extents, " x "),
-           " values were given, but components and weights must have the same extents.");
+           " values were given, but its components, weights and outputs must have the same extents.");
   }
   if (view.data == nullptr && points_ > 0) reject("its pointer is null.");
   if (view.strides.empty()) {
@@ -131,6 +140,7 @@ std::vector<Index> Binding::global_position(Index point) const {
 }
 
 std::vector<Index> Binding::upper_bounds() const {
+  if (first_in_line_) return {points_ == 0 ? 0 : *first_in_line_ + points_};
   if (points_ == 0) return std::vector<Index>(extents_.size());
   std::vector<Index> bounds = global_position(points_ - 1);
   for (Index& bound : bounds) ++bound;
@@ -138,12 +148,14 @@ std::vector<Index> Binding::upper_bounds() const {
 }
 
 bool Binding::same_place(const Binding& other) const {
-  return components() == other.components() && group_ == other.group_ &&
+  const auto bound = [](const Binding& of) { return of.polymer_ ? of.polymer_->extensibility : 0; };
+  return components() == other.components() && placed_ == other.placed_ && bound(*this) == bound(other) && group_ == other.group_ &&
          extents_ == other.extents_ && offset_ == other.offset_ &&
          sorted_indices_ == other.sorted_indices_ && weights_ == other.weights_;
 }
 
 void Binding::append_runs(const std::vector<Index>& shape, Index start, Slab& slab) const {
+  if (first_in_line_) return slab.append(start + *first_in_line_, points_);
   for (const Index index : sorted_indices_) slab.append(start + index, 1);
   if (!order_.empty()) return;
   const auto local = padded(extents_, 1), global = padded(shape, 1), at = padded(offset_, 0);
@@ -202,14 +214,22 @@ void Binding::check_values(Index snapshot, Index first, Index count, const doubl
   }
 }
 
+void Binding::read_raw(int component, Index snapshot, Index first, Index count, double* values) const {
+  visit(views_[component], snapshot, first, count, [values](auto value, Index n) { values[n] = value; });
+}
+
+void Binding::write_raw(int component, Index snapshot, Index first, Index count, const double* values) const {
+  visit(views_[component], snapshot, first, count,
+        [values]<class Real>(Real& value, Index n) { value = static_cast<Real>(values[n]); });
+}
+
 void Binding::read(Index snapshot, Index first, Index count, double* values, Index stride) const {
-  for (int c = 0; c < components(); ++c) {
-    double* out = values + c * stride;
-    visit(views_[c], snapshot, first, count, [out](auto value, Index n) { out[n] = value; });
-  }
+  for (int c = 0; c < components(); ++c) read_raw(c, snapshot, first, count, values + c * stride);
   check_values(snapshot, first, count, values, stride);
   if (!polymer_) return;
-  to_root(*polymer_, {.values = values, .stride = stride, .components = components(), .count = count});
+  if (!to_root(*polymer_, {.values = values, .stride = stride, .components = components(), .count = count})) {
+    reject("tr C exceeds the extensibility L^2 = ", polymer_->extensibility, ". Has the solver blown up?");
+  }
   check_values(snapshot, first, count, values, stride);
 }
 
@@ -220,11 +240,7 @@ void Binding::write(Index snapshot, Index first, Index count, double* values, In
     from_root(*polymer_, coarsest, polymer_floor,
               {.values = values, .stride = stride, .components = components(), .count = count});
   }
-  for (int c = 0; c < components(); ++c) {
-    const double* in = values + c * stride;
-    visit(views_[c], snapshot, first, count,
-          [in]<class Real>(Real& value, Index n) { value = static_cast<Real>(in[n]); });
-  }
+  for (int c = 0; c < components(); ++c) write_raw(c, snapshot, first, count, values + c * stride);
 }
 
 }  // namespace podleap

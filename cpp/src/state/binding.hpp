@@ -15,11 +15,12 @@ class Binding {
  public:
   /// Throws if the arguments contradict each other.
   Binding(std::string name, std::vector<FieldView> views, const Placement& placement,
-          std::optional<PolymerVariable> polymer);
+          std::optional<PolymerForm> polymer);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& group() const { return group_; }
   [[nodiscard]] bool is_polymer() const { return polymer_.has_value(); }
+  [[nodiscard]] const std::optional<PolymerForm>& polymer() const { return polymer_; }
   [[nodiscard]] int components() const { return static_cast<int>(views_.size()); }
   /// The name in the reduced vector.
   [[nodiscard]] std::string field_name(int component) const;
@@ -32,8 +33,26 @@ class Binding {
   /// Whether `other` differs at most in where its memory lies.
   [[nodiscard]] bool same_place(const Binding& other) const;
 
+  /// The same points in other memory.
+  [[nodiscard]] Binding moved_to(std::vector<FieldView> views) const;
+
+  /// Takes over the memory of a binding in the same place.
+  void follow(Binding&& other) {
+ views_ = std::move(other.views_);
+ polymer_ = other.polymer_;
+ }
+
+  /// Whether the host gave an offset or indices.
+  [[nodiscard]] bool is_placed() const { return placed_; }
+  /// From now on the points count as the stretch of a line that starts at `first`.
+  void line_up(Index first) { first_in_line_ = first; }
+
   /// Adds the points' places in a field of this global shape, which starts at `start`.
   void append_runs(const std::vector<Index>& shape, Index start, Slab& slab) const;
+
+  /// Points [first, first + count) of one component, as the host holds them.
+  void read_raw(int component, Index snapshot, Index first, Index count, double* values) const;
+  void write_raw(int component, Index snapshot, Index first, Index count, const double* values) const;
 
   /// Points [first, first + count) as reduced values, component c at values[c * stride].
   /// Throws, naming the place, at a value that is not finite or is absurdly large.
@@ -57,7 +76,7 @@ class Binding {
 
   std::string name_;
   std::string group_;
-  std::optional<PolymerVariable> polymer_;
+  std::optional<PolymerForm> polymer_;
   std::vector<FieldView> views_;
   std::vector<Index> extents_;
   Index points_ = 0;
@@ -65,6 +84,8 @@ class Binding {
   std::vector<Index> sorted_indices_;  // of unstructured points
   std::vector<Index> order_;           // where each of those lies in the view
   std::vector<double> weights_;
+  bool placed_;
+  std::optional<Index> first_in_line_;
 };
 
 }  // namespace podleap

@@ -7,7 +7,7 @@
 
 namespace podleap {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldLayout, name, shape, offset, group, polymer, scale,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldLayout, name, shape, offset, group, polymer, scale, extensibility,
                                    coordinates)
 
 const FieldLayout* Layout::find(const std::string& name) const {
@@ -29,9 +29,9 @@ std::string Layout::names() const {
 Layout Layout::from_manifest(const nlohmann::json& manifest) {
   Layout layout{.fields = manifest.at("fields"),
                 .polymer_floor = manifest.value("polymer_floor", 0.0)};
-  if (layout.fields.empty()) refuse("the manifest lists no field.");
   for (Index end = 0; const auto& field : layout.fields) {
-    if (field.offset != end || field.shape.empty() || std::ranges::min(field.shape) < 1) {
+    if (field.offset != end || field.shape.empty() || std::ranges::min(field.shape) < 1 ||
+ std::reduce(field.shape.begin(), field.shape.end(), 1.0, std::multiplies<double>()) > 1e15) {
       refuse("the manifest misplaces field ", in_quotes(field.name), ".");
     }
     end += product(field.shape);

@@ -27,6 +27,8 @@ struct FieldLayout {
   std::string polymer;
   /// What multiplies its values in the POD's inner product.
   double scale = 1;
+  /// L^2 for a component of a bounded polymer, else 0.
+  double extensibility = 0;
   std::vector<std::vector<double>> coordinates{};
 };
 
@@ -36,7 +38,7 @@ struct Layout {
   /// The smallest eigenvalue that the polymer's square root may have when handed to a host.
   double polymer_floor = 0;
 
-  [[nodiscard]] Index size() const { return fields.back().offset + product(fields.back().shape); }
+  [[nodiscard]] Index size() const { return fields.empty() ? 0 : fields.back().offset + product(fields.back().shape); }
   [[nodiscard]] const FieldLayout* find(const std::string& name) const;
   [[nodiscard]] bool has_polymer() const;
   [[nodiscard]] std::string names() const;

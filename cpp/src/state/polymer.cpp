@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <span>
+#include <tuple>
 #include <utility>
+
+#include "parallel/failure.hpp"
 
 namespace podleap {
 namespace {
@@ -88,34 +92,143 @@ void change_eigenvalues(const Tensors& tensors, const Change& change) {
   }
 }
 
-}  // namespace
+constexpr std::array<const char*, 7> variable_names{
+    "conformation", "log", "root", "cholesky", "log_cholesky", "stress", "peterlin_stress"};
 
-void to_root(PolymerVariable variable, const Tensors& tensors) {
-  if (variable == PolymerVariable::root) return;
-  // Far beyond any flow, and low enough that no overflow trap fires before the caller's check.
-  constexpr double largest_log = 1000;
-  change_eigenvalues(tensors, [&](std::span<double> eigenvalues) {
-    for (double& value : eigenvalues) {
-      // A solver that steps C itself lets its smallest eigenvalue dip below zero.
-      value = variable == PolymerVariable::log ? std::exp(0.5 * std::min(value, largest_log))
-                                               : std::sqrt(std::max(value, 0.0));
+// Far beyond any flow, and low enough that nothing overflows, not even C in float32.
+constexpr double largest_log = 200;
+constexpr double largest_root = 1e15;
+
+bool is_factor(PolymerVariable variable) {
+  return variable == PolymerVariable::cholesky || variable == PolymerVariable::log_cholesky;
+}
+
+bool is_stress(PolymerVariable variable) {
+  return variable == PolymerVariable::stress || variable == PolymerVariable::peterlin_stress;
+}
+
+/// Calls `change(xx, xy, yy, zz, xz, yz)`; absent components are those of the identity.
+template <class Change>
+void change_components(const Tensors& tensors, const Change& change) {
+  for (Index i = 0; i < tensors.count; ++i) {
+    std::array<double, 6> t{0, 0, 0, 1, 0, 0};
+    for (int c = 0; c < tensors.components; ++c) t[c] = tensors.values[c * tensors.stride + i];
+    std::apply(change, t);
+    for (int c = 0; c < tensors.components; ++c) tensors.values[c * tensors.stride + i] = t[c];
+  }
+}
+
+void multiply_factor(bool logarithmic, const Tensors& tensors) {
+  change_components(tensors, [&](double& xx, double& xy, double& yy, double& zz, double& xz, double& yz) {
+    for (double* diagonal : {&xx, &yy, &zz}) {
+      if (logarithmic) *diagonal = std::exp(std::min(*diagonal, 0.5 * largest_log));
+    }
+    zz = xz * xz + yz * yz + zz * zz;
+    yz = xy * xz + yy * yz;
+    xz *= xx;
+    yy = xy * xy + yy * yy;
+    xy *= xx;
+    xx *= xx;
+  });
+}
+
+void factorise(bool logarithmic, const Tensors& tensors) {
+  change_components(tensors, [&](double& xx, double& xy, double& yy, double& zz, double& xz, double& yz) {
+    xx = std::sqrt(xx);
+    xy /= xx;
+    xz /= xx;
+    yy = std::sqrt(yy - xy * xy);
+    yz = (yz - xy * xz) / yy;
+    zz = std::sqrt(zz - xz * xz - yz * yz);
+    for (double* diagonal : {&xx, &yy, &zz}) {
+      if (logarithmic) *diagonal = std::log(*diagonal);
     }
   });
 }
 
-void from_root(PolymerVariable variable, Scalar stored, double floor, const Tensors& tensors) {
-  // Rounding keeps a matrix definite only if its eigenvalues lie within this ratio.
-  const double ratio = stored == Scalar::float32 ? 1e-6 : 1e-14;
-  const double root_ratio = variable == PolymerVariable::conformation ? std::sqrt(ratio) : ratio;
+/// An eigenvalue of the square root of C, or of the Peterlin factor times C for that stress.
+double root_of(const PolymerForm& form, double value) {
+  if (form.variable == PolymerVariable::root) return value;
+  if (form.variable == PolymerVariable::log) return std::exp(0.5 * std::min(value, largest_log));
+  if (is_stress(form.variable)) value = value / form.modulus + form.rest;
+  // A solver that steps C itself lets its smallest eigenvalue dip below zero.
+  return std::sqrt(std::max(value, 0.0));
+}
+
+double from_root_of(const PolymerForm& form, double root) {
+  if (form.variable == PolymerVariable::root) return root;
+  if (form.variable == PolymerVariable::log) return 2 * std::log(root);
+  return is_stress(form.variable) ? form.modulus * (root * root - form.rest) : root * root;
+}
+
+double sum_of_squares(std::span<const double> values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
+}  // namespace
+
+const char* name_of(PolymerVariable variable) {
+  return variable_names.at(static_cast<std::size_t>(variable));
+}
+
+PolymerVariable polymer_variable_named(const std::string& name) {
+  const auto* found = std::ranges::find(variable_names, name);
+  if (found == variable_names.end()) {
+    refuse("the polymer variable is ", in_quotes(name), ", but must be one of ", joined(variable_names, ", "), ".");
+  }
+  return static_cast<PolymerVariable>(found - variable_names.begin());
+}
+
+void check_form(const PolymerForm& form) {
+  const auto positive = [](double value) { return std::isfinite(value) && value > 0; };
+  if (!positive(form.modulus) || !positive(form.rest)) {
+    refuse("the polymer's modulus and rest are ", form.modulus, " and ", form.rest, ", but must be positive.");
+  }
+  if (form.extensibility == 0 && form.variable != PolymerVariable::peterlin_stress) return;
+  if (!positive(form.extensibility - 3)) {
+    refuse("the polymer's extensibility L^2 is ", form.extensibility, ", but must exceed 3.");
+  }
+}
+
+bool to_root(const PolymerForm& form, const Tensors& tensors) {
+  const bool bounded = form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
+  if (form.variable == PolymerVariable::root && !bounded) return true;
+  if (is_factor(form.variable)) multiply_factor(form.variable == PolymerVariable::log_cholesky, tensors);
+  // Rounding or a solver's overshoot may put tr C just past the bound; a wrong bound, far past.
+  constexpr double least_slack = 1e-7, overshoot = 1e-3;
+  bool within_bound = true;
+  change_eigenvalues(tensors, [&](std::span<double> eigenvalues) {
+    for (double& value : eigenvalues) value = root_of(form, value);
+    if (!bounded) return;
+    const double slack = 1 - sum_of_squares(eigenvalues) / form.extensibility;
+    within_bound = within_bound && slack > -overshoot;
+    for (double& value : eigenvalues) value /= std::sqrt(std::max(slack, least_slack));
+  });
+  return within_bound;
+}
+
+void from_root(const PolymerForm& form, Scalar stored, double floor, const Tensors& tensors) {
+  // Rounding keeps a matrix definite only if its eigenvalues lie within a certain ratio.
+  const bool single = stored == Scalar::float32;
+  const bool squared = form.variable == PolymerVariable::conformation || is_stress(form.variable);
+  const double ratio = !single ? 1e-6 : squared ? 1e-3 : 1e-5;
+  // Likewise it keeps tr C below L^2 only up to a certain Peterlin factor.
+  const double largest_trace = form.extensibility * (single ? 1e4 : 1e10);
+  floor = std::max(floor, ratio * std::sqrt(form.rest));
+
   change_eigenvalues(tensors, [&](std::span<double> eigenvalues) {
     // Truncation leaves negative eigenvalues, which squaring would turn into stretch.
-    const double lowest = std::max(floor, root_ratio * std::ranges::max(eigenvalues));
+    const double highest = form.extensibility > 0 ? std::sqrt(largest_trace) : largest_root;
+    const double lowest = std::max(floor, ratio * std::min(std::ranges::max(eigenvalues), highest));
+    for (double& value : eigenvalues) value = std::max(std::min(value, highest), lowest);
+    const bool bounded = form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
+    const double shrink = bounded ? 1 / std::sqrt(1 + sum_of_squares(eigenvalues) / form.extensibility) : 1;
     for (double& value : eigenvalues) {
-      value = std::max(value, lowest);
-      if (variable == PolymerVariable::conformation) value *= value;
-      if (variable == PolymerVariable::log) value = 2 * std::log(value);
+      // A stress is stored relative to the state of rest, which hides anything far smaller.
+      value = from_root_of(form, std::max(shrink * value, is_stress(form.variable) ? ratio * std::sqrt(form.rest) : 0));
     }
   });
+  if (is_factor(form.variable)) factorise(form.variable == PolymerVariable::log_cholesky, tensors);
 }
 
 }  // namespace podleap

@@ -2,22 +2,26 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
+#include <sstream>
 #include <utility>
 
 #include "parallel/failure.hpp"
+#include "parallel/hash.hpp"
 #include "state/survey.hpp"
 
 namespace podleap {
 
 void StateMap::bind(const std::string& name, std::vector<FieldView> views,
-                    const Placement& placement, std::optional<PolymerVariable> polymer) {
+                    const Placement& placement, std::optional<PolymerForm> polymer) {
   const auto known = std::ranges::find_if(bindings_, [&](const Binding& binding) {
     return binding.name() == name && binding.is_polymer() == polymer.has_value();
   });
   try {
     if (name.empty()) refuse("a field needs a name.");
     Binding binding(name, std::move(views), placement, polymer);
-    moved_ = moved_ || known == bindings_.end() || !known->same_place(binding);
+    if (known != bindings_.end() && known->same_place(binding)) return known->follow(std::move(binding));
+    moved_ = true;
     if (known == bindings_.end()) {
       bindings_.push_back(std::move(binding));
     } else {
@@ -44,9 +48,11 @@ void StateMap::expect(Layout layout, std::string owner) {
 
 void StateMap::settle() {
   if (!comm_.any(moved_ || failure_)) return;
-  moved_ = true;
   comm_.agree(std::exchange(failure_, std::nullopt));
+  moved_ = true;
+  if (role_ == Role::carried && comm_.size() > 1) line_up_unplaced();
   const Layout bound = survey(bindings_, comm_);
+  if (role_ == Role::bound && bound.fields.empty()) refuse("no field is bound. Call bind first.");
   if (owner_.empty()) layout_ = bound;
   check_against(bound, layout_, owner_);
   arrange();
@@ -54,6 +60,52 @@ void StateMap::settle() {
   polymer_is_bound_ = bound.has_polymer();
   ++revision_;
   moved_ = false;
+}
+
+/// Gives fields without a place one: rank after rank along a line.
+void StateMap::line_up_unplaced() {
+  std::string mine;
+  for (const Binding& binding : bindings_) {
+    if (!binding.is_placed()) mine += binding.name() + '\0';
+  }
+  std::set<std::string> names;
+  for (const std::string& list : comm_.gather_all(mine)) {
+    std::istringstream stream(list);
+    for (std::string name; std::getline(stream, name, '\0');) names.insert(name);
+  }
+  partition_ = 0;
+  for (const std::string& name : names) {
+    const auto binding = std::ranges::find(bindings_, name, &Binding::name);
+    const bool here = binding != bindings_.end() && !binding->is_placed();
+    const Index first = comm_.sum_below(here ? binding->points() : 0);
+    if (here) binding->line_up(first);
+    partition_ += hash(hash(hash_bytes(name), comm_.rank()), first);
+  }
+  comm_.sum(std::span(&partition_, 1));
+}
+
+StateMap StateMap::redirected(const std::map<std::string, FieldView>& outputs) const {
+  StateMap copy = *this;
+  auto unused = outputs;
+  for (int b = 0; b < std::ssize(bindings_); ++b) {
+    const Binding& binding = bindings_[b];
+    std::vector<FieldView> views;
+    for (int c = 0; c < binding.components(); ++c) {
+      const auto output = unused.extract(binding.is_polymer() ? polymer_components.at(c) : binding.name());
+      if (output) views.push_back(output.mapped());
+    }
+    if (views.empty()) {
+      std::erase_if(copy.blocks_, [&](const Block& block) { return block.binding == b; });
+    } else if (std::ssize(views) == binding.components()) {
+      copy.bindings_[b] = binding.moved_to(std::move(views));
+    } else {
+      refuse("give an output for all ", binding.components(), " components of the polymer, or for none.");
+    }
+  }
+  if (!unused.empty()) {
+    refuse("output ", in_quotes(unused.begin()->first), " is neither a field that this rank has bound, nor a component of its polymer such as \"xx\".");
+  }
+  return copy;
 }
 
 void StateMap::arrange() {

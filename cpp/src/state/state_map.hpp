@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,12 +31,15 @@ class StateMap {
   /// Room for a block's values: component c starts at c * block_points.
   using Buffer = std::array<double, most_components * block_points>;
 
-  explicit StateMap(Communicator comm) : comm_(std::move(comm)) {}
+  /// There may be no carried field at all, and they need no place in a global field.
+  enum class Role : std::uint8_t { bound, carried };
+
+  StateMap(Communicator comm, Role role) : comm_(std::move(comm)), role_(role) {}
 
   [[nodiscard]] const Communicator& comm() const { return comm_; }
 
   void bind(const std::string& name, std::vector<FieldView> views, const Placement& placement,
-            std::optional<PolymerVariable> polymer);
+            std::optional<PolymerForm> polymer);
 
   /// Throws at once on a single process, and otherwise from the next `settle`.
   void fail(const std::string& message);
@@ -46,11 +51,16 @@ class StateMap {
   /// What follows is valid only after it.
   void settle();
 
+  /// Whether `settle` has nothing to do as far as this rank knows.
+  [[nodiscard]] bool is_settled() const { return !moved_ && !failure_; }
   /// Changes whenever any rank's slab may have.
   [[nodiscard]] int revision() const { return revision_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Slab& slab() const { return slab_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
+  /// Stands for how fields without a place are split among the ranks. Zero if there are none.
+  [[nodiscard]] std::uint64_t partition() const { return partition_; }
   /// Whether any rank called bind_polymer.
   [[nodiscard]] bool polymer_is_bound() const { return polymer_is_bound_; }
 
@@ -61,13 +71,19 @@ class StateMap {
   template <class Real>
   void read_slab(std::vector<Real>& values) const;
 
+  /// A map that writes some of the fields to other memory. The polymer's go by "xx", "xy", ...
+  [[nodiscard]] StateMap redirected(const std::map<std::string, FieldView>& outputs) const;
+
   /// The slab's quadrature weights, with `absent` where none were given.
   [[nodiscard]] std::vector<double> weights(double absent) const;
 
  private:
+  void line_up_unplaced();
   void arrange();
 
   Communicator comm_;
+  Role role_;
+  std::uint64_t partition_ = 0;
   std::vector<Binding> bindings_;
   std::optional<std::string> failure_;
   bool moved_ = true;

@@ -1,6 +1,7 @@
 #include "state/survey.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "parallel/failure.hpp"
@@ -19,7 +20,8 @@ std::string describe(const std::vector<Binding>& bindings) {
       const FieldLayout field{.name = binding.field_name(c),
                               .shape = binding.upper_bounds(),
                               .group = binding.group(),
-                              .polymer = binding.is_polymer() ? polymer_components.at(c) : ""};
+                              .polymer = binding.is_polymer() ? polymer_components.at(c) : "",
+.extensibility = binding.polymer().value_or(PolymerVariable::root).extensibility};
       if (local.find(field.name) != nullptr) {
         refuse("field ", in_quotes(field.name), " has the name of a component of the polymer.");
       }
@@ -33,7 +35,8 @@ void merge(Layout& layout, const nlohmann::json& piece) {
   const FieldLayout field{.name = piece.at("name"),
                           .shape = piece.at("shape"),
                           .group = piece.at("group"),
-                          .polymer = piece.at("polymer")};
+                          .polymer = piece.at("polymer"),
+                          .extensibility = piece.at("extensibility")};
   const auto known = std::ranges::find(layout.fields, field.name, &FieldLayout::name);
   if (known == layout.fields.end()) {
     layout.fields.push_back(field);
@@ -41,8 +44,8 @@ void merge(Layout& layout, const nlohmann::json& piece) {
     *known = field;
   } else if (product(field.shape) > 0) {
     if (known->shape.size() != field.shape.size() || known->group != field.group ||
-        known->polymer != field.polymer) {
-      refuse("field ", in_quotes(field.name), ": the ranks disagree on its axes or its group.");
+        known->polymer != field.polymer || known->extensibility != field.extensibility) {
+      refuse("field ", in_quotes(field.name), ": the ranks disagree on its axes, group or extensibility.");
     }
     std::ranges::transform(known->shape, field.shape, known->shape.begin(), std::ranges::max);
   }
@@ -63,7 +66,6 @@ Layout survey(const std::vector<Binding>& bindings, const Communicator& comm) {
   for (const std::string& description : comm.gather_all(mine)) {
     for (const auto& piece : nlohmann::json::parse(description)) merge(layout, piece);
   }
-  if (layout.fields.empty()) refuse("no field is bound. Call bind first.");
   for (Index end = 0; auto& field : layout.fields) {
     if (product(field.shape) == 0) refuse("field ", in_quotes(field.name), " is empty on every rank.");
     field.offset = end;
@@ -83,6 +85,9 @@ void check_against(const Layout& bound, const Layout& expected, const std::strin
       refuse("field ", in_quotes(field.name), ": the ranks cover ", joined(field.shape, " x "),
              " points but ", owner, " expects ", joined(wanted->shape, " x "), ". ",
              placement_advice);
+    }
+    if (!field.polymer.empty() && std::abs(field.extensibility - wanted->extensibility) > 1e-6 * wanted->extensibility) {
+      refuse("the polymer has the extensibility ", field.extensibility, " but ", owner, " has ", wanted->extensibility, ".");
     }
   }
   for (const auto& field : expected.fields) {

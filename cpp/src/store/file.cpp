@@ -63,6 +63,10 @@ void File::write(Index position, const std::string& bytes) const {
   write(position, std::ssize(bytes), bytes.data());
 }
 
+void File::truncate(Index bytes) const {
+  if (::ftruncate(descriptor_, bytes) != 0) report("write");
+}
+
 void File::flush() const {
   if (::fsync(descriptor_) != 0) report("write");
 }

@@ -24,6 +24,7 @@ class File {
   [[nodiscard]] std::string read_all(Index most_bytes) const;
   void write(Index position, Index bytes, const void* data) const;
   void write(Index position, const std::string& bytes) const;
+  void truncate(Index bytes) const;
   /// Returns once what was written would survive a power cut.
   void flush() const;
 

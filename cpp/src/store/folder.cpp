@@ -27,7 +27,7 @@ fs::path member(const fs::path& folder, const std::string& name) {
 std::string read_manifest(const fs::path& folder) {
   if (!fs::exists(folder)) refuse(folder, " does not exist.");
   if (!fs::exists(folder / manifest_name)) {
-    refuse(folder, " is not a podleap model or recording: it has no ", manifest_name, ".");
+    refuse(folder, " is not a podleap model, recording or checkpoint: it has no ", manifest_name, ".");
   }
   return File(folder / manifest_name, File::Access::read).read_all(most_manifest_bytes);
 }
@@ -83,6 +83,12 @@ void Folder::open_arrays(Index checksum_count) {
   }
 }
 
+void Folder::expect_kind(const std::string& kind) const {
+  const std::string found = manifest_->at("kind");
+  if (found == kind) return;
+  refuse(path_, " is a ", found, ", not a ", kind, ".", kind == "model" ? " `podleap fit` makes a model from a recording." : "");
+}
+
 const Npy& Folder::array(const std::string& name) const {
   if (!has(name)) refuse(path_, " has no array ", in_quotes(name), ".");
   return arrays_.at(name).npy;
@@ -112,7 +118,7 @@ template <class Real>
 std::vector<Real> Folder::read_on(const Communicator& comm, const std::string& name,
                                   Index first_row, Index rows, const Slab& slab) const {
   const Npy& npy = array(name);
-  if (first_row < 0 || first_row + rows > npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
+  if (first_row < 0 || rows < 0 || first_row + rows > npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
   return with_stored_type(npy, [&]<class Stored>(Stored) {
     std::vector<Stored> values;
     comm.together([&] { values.resize(rows * slab.size()); });

@@ -13,7 +13,7 @@
 
 namespace podleap {
 
-/// A model or a recording, open for reading. Its arrays are matrices of float or double.
+/// A model, recording or checkpoint, open for reading. Its arrays are matrices of float or double.
 class Folder {
  public:
   /// Collective. Checks the manifest, and the shape and length of every array.
@@ -21,6 +21,8 @@ class Folder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const nlohmann::json& manifest() const { return *manifest_; }
+  /// Throws unless it is a "model", a "recording" or a "checkpoint", as wanted.
+  void expect_kind(const std::string& kind) const;
   [[nodiscard]] bool has(const std::string& name) const { return arrays_.contains(name); }
   [[nodiscard]] const Npy& array(const std::string& name) const;
   /// Throws unless the array has this many columns and, if `rows` is not negative, rows.

@@ -24,12 +24,14 @@ std::uint64_t checksum_of(const Json& value) {
 
 std::string hexadecimal(std::uint64_t checksum) { return text(std::hex, checksum); }
 
-Json parse_json(const std::string& content, const std::filesystem::path& origin) {
+Json parse_json(const std::string& content, const std::filesystem::path& origin,
+ const std::function<void(const std::string&)>& on_key) {
   try {
-    return Json::parse(content, [&](int depth, Json::parse_event_t, Json&) {
+    return Json::parse(content, [&](int depth, Json::parse_event_t event, Json& parsed) {
+ if (on_key && event == Json::parse_event_t::key) on_key(parsed);
       if (depth > deepest_nesting) refuse(origin, " nests deeper than ", deepest_nesting, ".");
       return true;
-    });
+    }, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     refuse(origin, " is not valid JSON: ", error.what());
   }
@@ -57,6 +59,7 @@ Json unseal_manifest(const std::string& content, const std::filesystem::path& or
   if (stated != hexadecimal(checksum_of(manifest))) {
     refuse(origin, " was altered: its checksum does not match. Restore it from a copy.");
   }
+  manifest["checksum"] = stated;
   return manifest;
 }
 

@@ -1,5 +1,8 @@
 #include "store/staging.hpp"
 
+#include <fcntl.h>
+
+#include <cstdio>
 #include <random>
 
 #include "parallel/failure.hpp"
@@ -11,8 +14,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+fs::path resolved(const fs::path& target) {
+  return (fs::weakly_canonical(fs::absolute(target)) / "").parent_path();
+}
+
 fs::path sibling(const fs::path& target, const char* role) {
-  return text(target.string(), ".", role, "-", hexadecimal(std::random_device()()));
+  return text(target.string(), ".podleap-", role, "-", hexadecimal(std::random_device()()));
 }
 
 /// Replacing a folder deletes it, so it must hold nothing but what its manifest lists.
@@ -23,7 +30,7 @@ void check_replaceable(const fs::path& target) {
     manifest = Json::parse(file.read_all(most_manifest_bytes), nullptr, false);
   }
   if (!manifest.is_object() || manifest["format"] != "podleap") {
-    refuse(target, " is not a podleap model or recording, so it will not be overwritten.");
+    refuse(target, " is not a podleap model, recording or checkpoint, so it will not be overwritten.");
   }
   for (const auto& entry : fs::directory_iterator(target)) {
     const fs::path name = entry.path().filename();
@@ -43,7 +50,7 @@ void check_target(const fs::path& target, bool overwrite) {
 }
 
 Staging::Staging(const fs::path& target, bool overwrite)
-    : target_((fs::weakly_canonical(fs::absolute(target)) / "").parent_path()),
+    : target_(resolved(target)),
       staged_(sibling(target_, "partial")),
       overwrite_(overwrite) {
   check_target(target_, overwrite_);
@@ -60,12 +67,23 @@ void Staging::publish() {
   for (const auto& entry : fs::directory_iterator(staged_)) {
     File(entry.path(), File::Access::read).flush();
   }
-  // The old folder goes only once the new one stands, so a kill in between loses neither.
-  const fs::path replaced = sibling(target_, "replaced");
-  if (fs::exists(target_)) fs::rename(target_, replaced);
-  fs::rename(staged_, target_);
+  const bool exchanged = ::renameat2(AT_FDCWD, staged_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
+  // Not every file system can exchange. Then the old folder goes only once the new one stands.
+  const fs::path replaced = exchanged ? staged_ : sibling(target_, "replaced");
+  if (!exchanged && fs::exists(target_)) fs::rename(target_, replaced);
+  if (!exchanged) fs::rename(staged_, target_);
   published_ = true;
   fs::remove_all(replaced);
+}
+
+void recover(const fs::path& path) {
+  const fs::path target = resolved(path);
+  if (!fs::exists(target.parent_path())) return;
+  for (const auto& entry : fs::directory_iterator(target.parent_path())) {
+    const std::string name = entry.path().string();
+    if (name.starts_with(target.string() + ".podleap-partial-")) fs::remove_all(entry);
+    if (name.starts_with(target.string() + ".podleap-replaced-") && !fs::exists(target)) fs::rename(entry, target);
+  }
 }
 
 }  // namespace podleap

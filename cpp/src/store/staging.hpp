@@ -8,6 +8,9 @@ namespace podleap {
 /// folder, or `overwrite` is set and what is there is one of podleap's own folders.
 void check_target(const std::filesystem::path& target, bool overwrite);
 
+/// Clears up after a writer of `path` that was killed. No other may be at work on it.
+void recover(const std::filesystem::path& path);
+
 /// A folder beside `target` that takes its place whole, or vanishes. For one process to use.
 class Staging {
  public:

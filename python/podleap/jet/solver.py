@@ -48,6 +48,9 @@ class Jet:
             Field("v", v, group="velocity", **placed(v, xc, y, dx, _around_faces(y))),
             Polymer("log", {"xx": xx, "xy": xy, "yy": yy}, **placed(xx, xc, yc, dx, dy)),
         ]
+        # RK2 is stable for explicit viscosity up to dt nu (4/dx^2 + 4/dy^2) = 2.
+        viscosity = case.flow.viscosity_ratio / case.flow.reynolds
+        self._dt = min(case.time.step, 0.4 / (viscosity * float(dx.min() ** -2 + dy.min() ** -2)))
         shift = np.random.default_rng(seed).uniform(-0.5, 0.5, 2) if seed else (0, 0)
         distance = (xc[first : first + len(v), None] - 4 - shift[0]) ** 2 + (y - shift[1]) ** 2
         v[...] = 0.05 * np.exp(-distance / 4)
@@ -57,7 +60,7 @@ class Jet:
         return self._fields
 
     def stable_dt(self) -> float:
-        return self.case.time.step
+        return self._dt
 
     def step(self, dt: float) -> None:
         self._solver.step(self.time, dt)

@@ -1,0 +1,68 @@
+#include "coupling/calibration.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "parallel/failure.hpp"
+
+namespace podleap {
+namespace {
+
+double squared_norm(std::span<const double> values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, trajectory_snapshots, statistics_snapshots,
+                                   largest_error, largest_norm, largest_residual, largest_anomaly,
+                                   stretch, smallest_activity, largest_change)
+
+double squared_distance(std::span<const double> one, std::span<const double> other) {
+  return std::transform_reduce(one.begin(), one.end(), other.begin(), 0.0, std::plus(),
+                               [](double a, double b) { return (a - b) * (a - b); });
+}
+
+Calibration Calibration::from_manifest(const nlohmann::json& manifest) {
+  constexpr Index longest = 1'000'000;
+  const Calibration read = manifest.at("calibration");
+  for (const Index count : {read.trajectory_snapshots, read.statistics_snapshots, read.stretch - 1}) {
+    if (count < 0 || count > longest) refuse("the model's calibration is out of range.");
+  }
+  return read;
+}
+
+std::string Calibration::objection(const Observation& state) const {
+  const auto excess = [](const char* measure, double value, double limit) {
+    return text("the state is unlike the training data: its ", measure, " is ", std::ceil(100 * value / limit), "% of the limit");
+  };
+  const double norm = std::sqrt(squared_norm(state.coefficients));
+  if (norm > largest_norm) return excess("norm", norm, largest_norm);
+  if (state.residual > largest_residual) return excess("residual", state.residual, largest_residual);
+  if (state.anomaly > largest_anomaly) return excess("anomaly", state.anomaly, largest_anomaly);
+  return "";
+}
+
+std::string Calibration::objection(std::span<const double> forecast, Index modes) const {
+  const auto at = [&](Index step) { return forecast.subspan(step * modes, modes); };
+  const Index steps = std::ssize(forecast) / modes;
+  for (Index step = 0; step < steps; ++step) {
+    const double norm = std::sqrt(squared_norm(at(step)));
+    if (std::isnan(norm)) return text("the forecast is not finite at step ", step + 1);
+    if (norm > largest_norm) return text("the forecast runs away at step ", step + 1);
+  }
+  const auto rms = [&](double squares) { return std::sqrt(squares / static_cast<double>(stretch)); };
+  for (Index end = steps; end > stretch; end -= stretch) {
+    const auto last = forecast.subspan((end - stretch) * modes, stretch * modes);
+    if (rms(squared_norm(last)) < smallest_activity) {
+      return text("the forecast has collapsed to the mean by step ", end);
+    }
+    if (rms(squared_distance(last, forecast.subspan((end - stretch - 1) * modes))) > largest_change) {
+      return text("the forecast changes too fast by step ", end);
+    }
+  }
+  return "";
+}
+
+}  // namespace podleap

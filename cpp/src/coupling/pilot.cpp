@@ -1,0 +1,137 @@
+#include "coupling/pilot.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "parallel/failure.hpp"
+#include "parallel/hash.hpp"
+
+namespace podleap {
+namespace {
+
+constexpr int noisy_attempts = 3;
+constexpr Index ensemble_members = 4;
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, started, caution, wait, probation_left, since_commit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pilot::Memory, policy, history, before_leap, expected)
+
+Pilot::Pilot(Rollout& rollout, const Calibration& calibration, std::vector<double> library)
+    : rollout_(rollout),
+      modes_(rollout.section().modes),
+      window_(rollout.section().shape.window),
+      calibration_(calibration),
+      library_(std::move(library)) {}
+
+nlohmann::json Pilot::save() const { return memory_; }
+
+void Pilot::restore(const nlohmann::json& saved) {
+  draft_ = saved;
+  for (const auto* rows : {&draft_.history, &draft_.before_leap, &draft_.expected}) {
+    if (std::ssize(*rows) % modes_ != 0) refuse("the checkpoint's history does not fit the model.");
+  }
+  if (draft_.policy.caution < 0 || draft_.policy.caution > 16) refuse("the checkpoint's policy is out of range.");
+}
+
+void Pilot::remember(std::span<const double> coefficients) {
+  auto& history = draft_.history;
+  history.insert(history.end(), coefficients.begin(), coefficients.end());
+  if (std::ssize(history) > window_ * modes_) history.erase(history.begin(), history.end() - window_ * modes_);
+}
+
+std::string Pilot::objection(const Situation& situation, const Event& event) {
+  if (situation.setback != nullptr) return situation.setback;
+  if (auto& expected = draft_.expected; !expected.empty()) {
+    const double error = std::sqrt(squared_distance(event.coefficients, expected));
+    expected.erase(expected.begin(), expected.begin() + modes_);
+    if (error > calibration_.largest_error) return "the solver has left the forecast trajectory";
+  }
+  return calibration_.objection({.coefficients = event.coefficients, .residual = event.residual, .anomaly = event.anomaly});
+}
+
+void Pilot::decide(const Situation& situation, Event& event) {
+  draft_ = memory_;
+  const Schedule schedule(situation.settings, calibration_);
+  const std::string doubt = objection(situation, event);
+  remember(event.coefficients);
+  const Plan plan = draft_.policy.observe(schedule, doubt.empty(), window_ - std::ssize(draft_.history) / modes_, situation.room);
+  event.kind = plan.kind;
+  event.reason = doubt.empty() ? plan.reason : doubt.c_str();
+  if (plan.kind == EventKind::leap) try_leap(situation, schedule, plan, event);
+  if (plan.kind == EventKind::rollback) {
+    draft_.history = draft_.before_leap;
+    draft_.expected.clear();
+  }
+  event.on_probation = draft_.policy.on_probation();
+  event.trusted = draft_.policy.trusts(schedule, window_);
+}
+
+/// For how many steps noisy rollouts stay within the tolerance of `forecast_`.
+Index Pilot::steps_before_spread(const NoiseKey& key, Index steps, double time) {
+  histories_.clear();
+  for (Index member = 0; member < ensemble_members; ++member) {
+    histories_.insert(histories_.end(), draft_.history.begin(), draft_.history.end());
+  }
+  ensemble_.resize(ensemble_members * steps * modes_);
+  rollout_.run(histories_.data(), ensemble_members, steps, ensemble_.data(), key, {&time, 1});
+  for (Index step = 0; step < steps; ++step) {
+    double squares = 0;
+    for (Index member = 0; member < ensemble_members; ++member) {
+      squares += squared_distance(std::span(forecast_).subspan(step * modes_, modes_),
+                                  std::span(ensemble_).subspan((member * steps + step) * modes_));
+    }
+    if (!(std::sqrt(squares / ensemble_members) <= calibration_.largest_error)) return step;
+  }
+  return steps;
+}
+
+void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event) {
+  const bool noisy = situation.settings.noise.value_or(!schedule.follows_trajectory);
+  const bool must_hold = schedule.follows_trajectory && !noisy;
+  const Index steps = plan.snapshots + (must_hold ? plan.probation : 0);
+  NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed), .first_step = situation.sample};
+  forecast_.resize(steps * modes_);
+  std::string doubt;
+  for (int attempt = 0; attempt < (noisy ? noisy_attempts : 1); ++attempt) {
+    rollout_.run(draft_.history.data(), 1, steps, forecast_.data(), noisy ? std::optional(key) : std::nullopt, {&event.start, 1});
+    doubt = calibration_.objection(forecast_, modes_);
+    if (doubt.empty()) break;
+    key.seed = hash(key.seed, attempt);
+  }
+  if (doubt.empty() && schedule.follows_trajectory && !schedule.fixed) {
+    const Index held = steps_before_spread(key, plan.snapshots, event.start);
+    if (held == 0) doubt = "the ensemble spreads beyond the tolerance at once";
+    if (held < plan.snapshots) event.reason = "cut short where the ensemble spreads beyond the tolerance";
+    plan.snapshots = held;
+  }
+  if (!doubt.empty()) {
+    event.kind = EventKind::decline;
+    event.reason = doubt;
+    draft_.policy.decline(schedule);
+    return;
+  }
+
+  const auto end = forecast_.begin() + plan.snapshots * modes_;
+  draft_.policy.leap(plan);
+  draft_.before_leap = draft_.history;
+  draft_.expected.assign(end, must_hold ? end + plan.probation * modes_ : end);
+  event.coefficients.insert(event.coefficients.end(), forecast_.begin(), end);
+  remember({forecast_.begin(), end});
+}
+
+Index Pilot::nearest_in_library(const Event& leap) const {
+  const auto target = std::span(leap.coefficients).last(modes_);
+  Index nearest = -1;
+  double shortest = std::numeric_limits<double>::infinity();
+  for (Index row = 0; row * modes_ < std::ssize(library_); ++row) {
+    const double distance = squared_distance(target, std::span(library_).subspan(row * modes_));
+    if (distance < shortest) shortest = distance, nearest = row;
+  }
+  return nearest;
+}
+
+}  // namespace podleap

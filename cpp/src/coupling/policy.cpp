@@ -1,0 +1,73 @@
+#include "coupling/policy.hpp"
+
+#include <algorithm>
+
+namespace podleap {
+namespace {
+
+constexpr int most_caution = 5;
+/// A state that follows a trajectory needs less time to prove itself than one drawn at random.
+constexpr Index trajectory_dns = 4, statistics_dns = 8;
+/// In DNS stretches: how long an unproven flow is watched, and how long a model may fail to leap.
+constexpr Index watch = 4, patience = 16;
+
+bool should_follow_trajectory(const Settings& settings, const Calibration& calibration) {
+  if (settings.aim != Aim::automatic) return settings.aim == Aim::trajectory;
+  // It is the stronger promise, so prefer it unless it saves far less.
+  return calibration.trajectory_snapshots > 0 &&
+         4 * calibration.trajectory_snapshots >= calibration.statistics_snapshots;
+}
+
+}  // namespace
+
+Schedule::Schedule(const Settings& settings, const Calibration& calibration)
+    : fixed(settings.leap_snapshots.has_value()),
+      follows_trajectory(should_follow_trajectory(settings, calibration)),
+      dns_snapshots(settings.dns_snapshots.value_or(follows_trajectory ? trajectory_dns : statistics_dns)),
+      leap_snapshots(settings.leap_snapshots.value_or(
+          std::min(settings.longest_leap, follows_trajectory ? calibration.trajectory_snapshots
+                                                             : calibration.statistics_snapshots))) {}
+
+void Policy::decline(const Schedule& schedule) {
+  caution = std::min(caution + 1, most_caution);
+  wait = schedule.dns_snapshots << (caution - 1);
+}
+
+bool Policy::trusts(const Schedule& schedule, Index window) const {
+  return schedule.leap_snapshots > 0 && since_commit <= window + patience * schedule.dns_snapshots;
+}
+
+Plan Policy::observe(const Schedule& schedule, bool plausible, Index missing, Index room) {
+  const Index dns = schedule.dns_snapshots;
+  if (!started) {
+    started = true;
+    caution = schedule.fixed ? 0 : 1;
+    wait = schedule.fixed ? dns : watch * dns;
+  }
+  ++since_commit;
+
+  if (on_probation()) {
+    if (!plausible) {
+      probation_left = 0;
+      decline(schedule);
+      return {.kind = EventKind::rollback, .reason = ""};
+    }
+    if (--probation_left > 0) return {.kind = EventKind::observe, .reason = "on probation"};
+    caution = std::max(caution - 1, 0);
+    wait = since_commit = 0;
+    return {.kind = EventKind::commit, .reason = "the state stayed plausible"};
+  }
+
+  wait = plausible ? std::max<Index>(wait - 1, 0) : std::max(wait, watch * dns);
+  const Index probation = dns - 1 + caution * dns / 2;
+  const Index snapshots = std::min(std::max<Index>(schedule.leap_snapshots >> caution, 1), room - probation);
+  const auto stay = [](const char* reason) { return Plan{.kind = EventKind::observe, .reason = reason}; };
+  if (schedule.leap_snapshots == 0) return stay(schedule.fixed ? "plain DNS" : "the model does not meet the aim");
+  if (missing > 0) return stay("filling the window");
+  if (wait > 0) return stay("watching the flow");
+  if (snapshots < 1) return stay("too near the end for a leap and its probation");
+  const char* reason = schedule.fixed ? "fixed schedule" : schedule.follows_trajectory ? "calibrated for the trajectory" : "calibrated for the statistics";
+  return {.kind = EventKind::leap, .reason = reason, .snapshots = snapshots, .probation = probation};
+}
+
+}  // namespace podleap

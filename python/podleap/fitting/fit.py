@@ -1,0 +1,159 @@
+"""`fit`, in two halves, so that a study can train many forecasters on one POD."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from podleap import _core
+from podleap._core import Error
+from podleap.fitting.calibration import calibrate
+from podleap.fitting.reduction import Reduction, reduce_snapshots
+from podleap.fitting.selection import Request, select
+from podleap.fitting.split import DEFAULT_SPLIT, split_in_time
+from podleap.fitting.storing import store_model
+from podleap.forecasters.recipes import RECIPES
+from podleap.forecasters.series import Span
+from podleap.model import Model
+from podleap.parallel import Team
+from podleap.pod.basis import decompose
+from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
+from podleap.snapshots import Snapshots, open_snapshots
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The arguments of `fit` that say how a forecaster is trained and judged."""
+
+    recipe: str = "default"
+    epochs: int | None = None
+    seed: int = 0
+    device: str = "cpu"
+    period: float | None = None
+    tolerance: float = 0.05
+    workspace: PathLike | None = None
+    progress: bool = False
+
+    def check(self, data: Snapshots) -> None:
+        if self.recipe not in RECIPES:
+            raise Error(f'the recipe is "{self.recipe}", but must be {" or ".join(RECIPES)}.')
+        for name in ("epochs", "period", "tolerance"):
+            if (value := getattr(self, name)) is not None and not 0 < value < 1e30:
+                raise Error(f"--{name} is {value}, but must be positive.")
+        if self.period and not data.interval:
+            raise Error("--period needs the snapshots' times. Give --interval.")
+
+
+def reduce_data(
+    data: Snapshots, team: Team, modes: int | None, *, energy: float | None = None, split: Sequence[float] = DEFAULT_SPLIT,
+    memory: int | str = DEFAULT_MEMORY, dtype: str = "float32", progress: bool = False,
+) -> Reduction:
+    spans = split_in_time(data.spans, split)
+    basis = decompose(Slab(data, team, parse_bytes(memory)), spans.train_rows, modes, energy, dtype, progress)
+    return reduce_snapshots(basis, spans)
+
+
+def fit_reduced(reduction: Reduction, request: Request, training: Training, output: PathLike, overwrite: bool, began: float) -> None:
+    from podleap.forecasters.learning.teaching import Lesson, archive_of
+
+    team, interval, period = reduction.basis.slab.team, reduction.basis.slab.data.interval, training.period
+    train, validation = reduction.series(period)
+    seen = train.over([Span(span.history, span.history, span.end) for span in validation.spans])
+    recipe = RECIPES[training.recipe]
+    lesson = Lesson(
+        train,
+        validation,
+        forcing={"period": period, "snapshots": period / interval} if period and interval else None,
+        recipe=replace(recipe, epochs=training.epochs or recipe.epochs),
+        seed=training.seed,
+        device=training.device,
+        workspace=Path(training.workspace) if training.workspace else None,
+        progress=training.progress,
+    )
+    with team.sharing_cores():
+        forecaster, selection = select(request, lesson, seen, team)
+    calibration = team.on_root(lambda: calibrate(forecaster, reduction, seen, period, training.tolerance))
+    forecaster = replace(forecaster, archive=team.on_root(lambda: archive_of(forecaster, train.channels.shape[1])))
+    cost = {"snapshots": len(reduction.basis.slab.data), "fit_seconds": round(time.perf_counter() - began, 2)}
+    store_model(output, overwrite, reduction, forecaster, {"selection": selection, "calibration": calibration, "cost": cost})
+
+
+def fit(
+    data: Any,
+    modes: int | None = None,
+    forecaster: Any = "auto",
+    *,
+    energy: float | None = None,
+    layers: int | None = None,
+    width: int | None = None,
+    window: int | None = None,
+    ahead: int = 1,
+    period: float | None = None,
+    tolerance: float = 0.05,
+    split: Sequence[float] = DEFAULT_SPLIT,
+    recipe: str = "default",
+    epochs: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    memory: int | str = DEFAULT_MEMORY,
+    dtype: str = "float32",
+    output: PathLike | None = None,
+    overwrite: bool = False,
+    workspace: PathLike | None = None,
+    comm: Intracomm | None = None,
+    progress: bool = True,
+) -> Model:
+    """Take the POD, train a forecaster, and calibrate it. Collective if `comm` is given.
+
+    Parameters
+    ----------
+    data, modes, energy, memory, dtype
+        As for `compute_pod`, which here sees the training span only.
+    forecaster
+        "auto", "linear", "linear-mlp", "pod-dl" or "pod-rdl"; a `torch.nn.Module`, of which a copy
+        is trained on standardised coefficients; or a ready TorchScript file. Either of the last
+        two maps (batch, window, modes) to (batch, ahead, modes).
+    layers, width, window, ahead
+        The paper's L, H, T and t.
+    period
+        Of a periodic forcing, whose phase the forecaster then gets as two more channels.
+    tolerance
+        The field error, over the RMS of the fluctuations, that the aim "trajectory" allows.
+    split
+        The shares of each run for training, validation and test. No fit reads the last.
+    recipe
+        "default", or "authors" for that of the paper. `epochs` replaces its length.
+    output
+        Where the model is written. Without it the model lives in a temporary folder, which all
+        ranks must see, until it is saved.
+    workspace
+        A folder for the state of training, from which a fit that was killed resumes.
+    """
+    began, team = time.perf_counter(), Team(comm)
+    request = Request(forecaster, layers, width, window, ahead)
+    training = Training(recipe, epochs, seed, device, period, tolerance, workspace, progress)
+    temporary = None
+    with team.together():
+        snapshots = open_snapshots(data)
+        request.check()
+        training.check(snapshots)
+        if team.is_root and output is not None:
+            _core.check_target(output, overwrite)
+        elif team.is_root:
+            temporary = tempfile.TemporaryDirectory(prefix="podleap-")
+    path = output if output is not None else team.on_root(lambda: Path(temporary.name if temporary else "", "model"))
+
+    reduction = reduce_data(snapshots, team, modes, energy=energy, split=split, memory=memory, dtype=dtype, progress=progress)
+    fit_reduced(reduction, request, training, path, overwrite, began)
+    with team.together():
+        return Model(path, keep=temporary)

@@ -1,0 +1,101 @@
+"""What long noisy rollouts do to the statistics, and the noise that keeps them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from podleap.forecasters.forecaster import Forecaster, forecast_from
+from podleap.forecasters.series import Matrix, Series, cut
+
+STEPS = 400
+MEMBERS = 32
+MOST_RESIDUALS = 4096
+# Over the largest in the data: a noisy forecast beyond this has run away.
+NORM_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class Climate:
+    """Statistics of the coefficients that the fit has seen."""
+
+    mean: Matrix
+    variance: float
+    change: float
+    largest_norm: float
+
+    @classmethod
+    def of(cls, seen: Series) -> Climate:
+        values, steps = seen.values[seen.rows], seen.starts(1, 1)
+        change = np.square(seen.values[steps] - seen.values[steps - 1]).sum(axis=1).mean()
+        largest = NORM_MARGIN * np.linalg.norm(values, axis=1).max()
+        return cls(values.mean(axis=0), float(values.var(axis=0).sum()), float(np.sqrt(change)), float(largest))
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How the second half of some rollouts compares with the climate."""
+
+    bounded: float
+    """The share of members that stay within the largest plausible norm throughout."""
+    variance: float
+    offset: float
+    """Of the mean, over the RMS of the coefficients."""
+    change: float
+
+    @classmethod
+    def of(cls, rollouts: Matrix, climate: Climate) -> Drift:
+        with np.errstate(all="ignore"):
+            norms = np.linalg.norm(rollouts, axis=2).max(axis=1)
+        if not (norms < 4 * climate.largest_norm).all():
+            return cls(0, 1e30, 1e30, 1e30)
+        late = rollouts[:, (rollouts.shape[1] - 1) // 2 :]
+        return cls(
+            float(np.mean(norms <= climate.largest_norm)),
+            float(np.square(late - climate.mean).sum(axis=2).mean() / climate.variance),
+            float(np.linalg.norm(late.mean(axis=(0, 1)) - climate.mean) / np.sqrt(climate.variance)),
+            float(np.sqrt(np.square(np.diff(late, axis=1)).sum(axis=2).mean()) / climate.change),
+        )
+
+    @property
+    def keeps_statistics(self) -> bool:
+        return self.bounded >= 0.5 and 0.85 <= self.variance <= 1.15 and self.offset <= 0.25 and 0.6 <= self.change <= 1.6
+
+
+def noisy_rollouts(forecaster: Forecaster, validation: Series, steps: int, seed: int, members: int = MEMBERS) -> Matrix:
+    starts = np.resize(validation.starts(forecaster.window, 1, most=members), members)
+    return forecast_from(forecaster, validation, starts, steps, seed)
+
+
+def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Forecaster:
+    """Adds its residuals, scaled so that long rollouts keep the variance.
+
+    Residuals on training data are too small, and drawing them independently loses their
+    correlation in time, so the scale that is right has to be found by trial.
+    """
+    starts = seen.starts(forecaster.window, forecaster.ahead, most=MOST_RESIDUALS)
+    misses = cut(seen.values, starts, 0, forecaster.ahead) - forecast_from(forecaster, seen, starts, forecaster.ahead)
+    residuals = np.nan_to_num(misses.reshape(len(starts), -1), posinf=0, neginf=0).clip(-1e30, 1e30)
+    residuals -= residuals.mean(axis=0)
+    climate = Climate.of(seen)
+    # As many trials as are cheap: a deep network takes a thousand times longer than a linear map.
+    recurrent = forecaster.layers is None or forecaster.layers[0]["type"] != "flatten"
+    cost = (forecaster.weights.size or 100_000) * (forecaster.window if recurrent else 1) / forecaster.ahead
+    members = int(np.clip(3e7 / cost, 8, 128))
+
+    def trial(gain: float) -> tuple[float, Forecaster]:
+        noisy = replace(forecaster, residuals=gain * residuals, training=forecaster.training | {"noise_gain": gain})
+        return Drift.of(noisy_rollouts(noisy, validation, STEPS // 2, 0, members), climate).variance - 1, noisy
+
+    low, high = 0.25, 4.0
+    trials = []
+    for _ in range(7):
+        gain = float(np.sqrt(low * high))
+        trials.append(trial(gain))
+        if abs(trials[-1][0]) < 0.01:
+            break
+        low, high = (low, gain) if trials[-1][0] > 0 else (gain, high)
+    nearest = min(trials, key=lambda pair: abs(pair[0]))
+    # Where noise hardly moves the variance, as on a limit cycle, more of it only does harm.
+    return trials[0][1] if abs(trials[0][0]) < abs(nearest[0]) + 0.02 else nearest[1]

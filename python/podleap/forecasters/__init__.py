@@ -1,0 +1,1 @@
+"""Forecasters and their training. Only `podleap.forecasters.learning` imports torch."""

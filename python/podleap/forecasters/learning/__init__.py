@@ -1,0 +1,1 @@
+"""All that needs PyTorch: modules, losses, the training loop and TorchScript."""

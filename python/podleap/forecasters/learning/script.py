@@ -1,0 +1,28 @@
+"""TorchScript files. PyTorch has deprecated them, so all use of torch.jit stays here."""
+
+from __future__ import annotations
+
+import copy
+import io
+import warnings
+
+import torch
+from torch import nn
+
+from podleap._core import Error
+
+
+def to_archive(module: nn.Module, window: int, channels: int) -> bytes:
+    module = copy.deepcopy(module).cpu().eval()
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            scripted = torch.jit.script(module)
+        except Exception as refusal:
+            # Scripting needs the source, which a module typed at a prompt lacks.
+            batch, other = torch.ones(2, window, channels), torch.linspace(-1, 1, 3 * window * channels).view(3, window, channels)
+            scripted = torch.jit.trace(module, batch)  # type: ignore[no-untyped-call]
+            if not torch.allclose(scripted(other), module(other), rtol=1e-4, atol=1e-5):
+                raise Error(f"the module can be neither scripted nor traced: {refusal}") from None
+        buffer = io.BytesIO()
+        torch.jit.save(scripted, buffer)
+    return buffer.getvalue()

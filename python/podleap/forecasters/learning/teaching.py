@@ -1,0 +1,146 @@
+"""From a choice of network to a trained Forecaster."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from podleap._core import Error
+from podleap.forecasters.architecture import Architecture
+from podleap.forecasters.forecaster import Forecaster
+from podleap.forecasters.learning.corrected import CorrectedLinear
+from podleap.forecasters.learning.network import Scale, build_network, flat_weights, wrap_in_scales
+from podleap.forecasters.learning.script import to_archive
+from podleap.forecasters.learning.training import Task, Trainer, Unroll, train
+from podleap.forecasters.learning.unrolling import unroll_causally, unroll_windows
+from podleap.forecasters.recipes import AUTHORS, Recipe
+from podleap.forecasters.series import Series
+from podleap.progress import progress_bar
+
+POSITIONS_PER_BATCH = 512
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What every network of one fit is trained on, and how."""
+
+    train: Series
+    validation: Series
+    forcing: dict[str, float] | None
+    recipe: Recipe
+    seed: int
+    device: str
+    workspace: Path | None
+    progress: bool
+
+
+@contextmanager
+def _private_torch(seed: int, device_name: str) -> Iterator[torch.device]:
+    """One thread makes results repeatable, and is as fast at these sizes. The host's own thread
+    count and random numbers are restored afterwards."""
+    try:
+        device = torch.empty(0, device=device_name).device
+    except (RuntimeError, AssertionError) as failure:
+        raise Error(f'cannot train on the device "{device_name}": {str(failure).splitlines()[0]}') from None
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+            torch.manual_seed(seed)
+            yield device
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _standardise(network: nn.Sequential, series: Series) -> nn.Sequential:
+    """By one mean and one deviation for all modes, as the authors do."""
+    values = series.values[series.rows]
+    mean, deviation, modes = float(values.mean()), float(values.std()), values.shape[1]
+    first, last = network[0], network[-1]
+    assert isinstance(first, Scale)
+    assert isinstance(last, Scale)
+    first.gain[:modes], first.shift[:modes] = 1 / deviation, -mean / deviation
+    last.gain[:modes], last.shift[:modes] = deviation, mean
+    last.gain[modes:] = 0  # The engine supplies the phase.
+    return network
+
+
+def _teach(module: nn.Module, shape: Architecture, unroll: Unroll, batch: int, lesson: Lesson, device: torch.device) -> Forecaster:
+    """The result has neither layers nor an archive yet."""
+    task = Task(unroll, shape.window, shape.ahead, batch, lesson.train, lesson.validation)
+    # Rounded, since a POD on other ranks differs in its last digits.
+    sample = lesson.train.values[lesson.validation.rows, 0]
+    identity = (shape, lesson.recipe, lesson.seed, lesson.forcing, lesson.train.spans, lesson.validation.spans,
+                repr(module), np.round(sample / sample.std(), 3).tolist())
+    name = hashlib.sha256(pickle.dumps(repr(identity))).hexdigest()[:16]
+    checkpoint = lesson.workspace / f"{name}.checkpoint" if lesson.workspace else None
+    with progress_bar(f"Training {shape.name}", lesson.recipe.epochs, lesson.progress) as advance:
+        history = train(Trainer(module, task, lesson.recipe, device), unroll_windows, lesson.seed, checkpoint, advance)
+    record = {
+        "recipe": lesson.recipe.name,
+        "seed": lesson.seed,
+        "parameters": sum(tensor.numel() for tensor in module.parameters()),
+        "best_epoch": history.best_epoch + 1,
+        "seconds": [round(seconds, 2) for seconds in history.seconds],
+        "one_call_errors": [min(1e30, errors[0]) for errors in history.errors],
+    }
+    return Forecaster(shape.name, lesson.train.values.shape[1], shape.window, shape.ahead, lesson.forcing, training=record)
+
+
+def train_lstm(shape: Architecture, lesson: Lesson) -> Forecaster:
+    with _private_torch(lesson.seed, lesson.device) as device:
+        network = _standardise(build_network(shape.layers(), shape.channels, shape.window), lesson.train)
+        unroll = unroll_windows if lesson.recipe.name == AUTHORS.name else unroll_causally
+        taught = _teach(network, shape, unroll, max(POSITIONS_PER_BATCH // shape.window, 4), lesson, device)
+    return replace(taught, layers=shape.layers(), weights=flat_weights(network))
+
+
+def train_corrected(linear: Forecaster, width: int, lesson: Lesson) -> Forecaster:
+    shape = Architecture("linear-mlp", lesson.train.channels.shape[1], linear.window, linear.ahead, width=width)
+    if lesson.recipe.name != AUTHORS.name:
+        # Decay pulls it towards the linear model, not towards zero, so it can take far more.
+        lesson = replace(lesson, recipe=replace(lesson.recipe, weight_decay=1.0))
+    with _private_torch(lesson.seed, lesson.device) as device:
+        module = CorrectedLinear(linear, lesson.train, width)
+        taught = _teach(module, shape, unroll_windows, 128, lesson, device)
+    weights = module.folded_weights()
+    return replace(taught, layers=shape.layers(), weights=weights, training=taught.training | {"parameters": weights.size})
+
+
+def train_own(own: object, window: int, ahead: int, lesson: Lesson) -> Forecaster:
+    """Trains a copy of a user's module on standardised coefficients."""
+    if not isinstance(own, nn.Module):
+        raise Error(f"a forecaster is a name, a TorchScript file or a torch.nn.Module, not {type(own).__name__}.")
+    channels = lesson.train.channels.shape[1]
+    shape = Architecture(type(own).__name__, channels, window, ahead)
+    contract = f"the module must map (batch, window, channels) = (2, {window}, {channels}) to (2, {ahead}, {channels})"
+    with _private_torch(lesson.seed, lesson.device) as device:
+        module = copy.deepcopy(own).to("cpu", torch.float32).eval()
+        try:
+            found = tuple(module(torch.zeros(2, window, channels)).shape)
+        except (RuntimeError, AttributeError) as failure:
+            raise Error(f"{contract}, but fails: {failure}") from None
+        if found != (2, ahead, channels):
+            raise Error(f"{contract}, but gives {found}.")
+        if not any(tensor.requires_grad for tensor in module.parameters()):
+            raise Error("the module has no parameters to train. Save it as TorchScript, and give the file.")
+        network = _standardise(wrap_in_scales(module, channels), lesson.train)
+        taught = _teach(network, shape, unroll_windows, 32, lesson, device)
+        return replace(taught, archive=to_archive(network, window, channels))
+
+
+def archive_of(forecaster: Forecaster, channels: int) -> bytes:
+    if forecaster.layers is None:
+        return forecaster.archive
+    with _private_torch(0, "cpu"):
+        network = build_network(forecaster.layers, channels, forecaster.window, forecaster.weights)
+        return to_archive(network, forecaster.window, channels)

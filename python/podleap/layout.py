@@ -1,0 +1,103 @@
+"""The reduced vector: all fields, flattened in C order, one after the other."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from podleap._core import Error
+
+POLYMER_COMPONENTS = ("xx", "xy", "yy", "zz", "xz", "yz")
+
+
+@dataclass(frozen=True)
+class FieldLayout:
+    name: str
+    shape: tuple[int, ...]
+    offset: int = 0
+    group: str = "default"
+    polymer: str = ""
+    """The component of the polymer's square root that it holds, if any."""
+    scale: float = 1.0
+    """What multiplies its values in the POD's inner product."""
+    extensibility: float = 0.0
+    coordinates: list[list[float]] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def points(self) -> slice:
+        return slice(self.offset, self.offset + self.size)
+
+    @property
+    def multiplicity(self) -> int:
+        """How often its component occurs in the tensor."""
+        return len(set(self.polymer)) or 1
+
+    def axis(self, number: int) -> NDArray[np.float64]:
+        """The coordinates along an axis, or its indices if there are none."""
+        return np.array(self.coordinates[number] if self.coordinates else range(self.shape[number]), float)
+
+    def place(self, point: int) -> str:
+        index = ", ".join(str(n) for n in np.unravel_index(point, self.shape))
+        return f'field "{self.name}" at ({index})'
+
+
+class Layout(Mapping[str, FieldLayout]):
+    def __init__(self, fields: Iterable[FieldLayout]) -> None:
+        self._fields: dict[str, FieldLayout] = {}
+        self.size = 0
+        for one in fields:
+            if one.name in self._fields:
+                raise Error(f'there are two fields named "{one.name}".')
+            self._fields[one.name] = replace(one, offset=self.size, shape=tuple(one.shape))
+            self.size += one.size
+
+    @classmethod
+    def from_manifest(cls, manifest: Mapping[str, Any]) -> Layout:
+        return cls(FieldLayout(**entry) for entry in manifest["fields"])
+
+    def to_manifest(self) -> dict[str, Any]:
+        return {"fields": [asdict(one) for one in self.values()]}
+
+    def __getitem__(self, name: str) -> FieldLayout:
+        return self._fields[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    @property
+    def polymer(self) -> list[FieldLayout]:
+        return [one for one in self.values() if one.polymer]
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: one.shape for name, one in self.items()}
+
+    def split(self, vectors: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """Views of each field of vectors along the last axis."""
+        return {
+            name: vectors[..., one.points].reshape(vectors.shape[:-1] + one.shape)
+            for name, one in self.items()
+        }
+
+    def pieces(self, points: slice) -> Iterator[tuple[FieldLayout, slice]]:
+        """The fields that a stretch of the vector meets, each with its part of the stretch."""
+        for one in self.values():
+            first, end = max(points.start - one.offset, 0), min(points.stop - one.offset, one.size)
+            if first < end:
+                yield one, slice(first, end)
+
+
+def describe(shapes: Mapping[str, tuple[int, ...]]) -> str:
+    return ", ".join(f'"{name}" ({" x ".join(map(str, shape))})' for name, shape in shapes.items())

@@ -1,0 +1,139 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from podleap import _core
+from podleap._core import Error
+from podleap.layout import Layout, describe
+
+Matrix = NDArray[np.float64]
+
+
+class Model:
+    """Projects, rolls out and reconstructs whole fields on one process.
+
+    It stands for its folder wherever a path is taken, as in `Coupler(model, comm)`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], engine: str = "auto", keep: object = None) -> None:
+        self._folder = _core.Folder(path)
+        self._folder.expect_kind("model")
+        self._engine = engine
+        self._keep = path, keep  # Either may own a temporary folder.
+        self.path = Path(self._folder.path)
+        self.manifest: dict[str, Any] = json.loads(self._folder.manifest)
+        self.layout = Layout.from_manifest(self.manifest)
+        section = self.manifest["forecaster"]
+        self.name: str = section["name"]
+        self.modes: int = section["modes"]
+        self.window: int = section["window"]
+        self.ahead: int = section["ahead"]
+        self.interval: float | None = self.manifest["interval"]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"<podleap.Model: {self.name}, {self.modes} modes, window {self.window}; {self.ability}>"
+
+    @cached_property
+    def _kernels(self) -> _core.Model:
+        return _core.Model(self.path, self._engine)
+
+    @cached_property
+    def _mask(self) -> dict[str, NDArray[np.bool_]]:
+        if "mask" not in self.manifest["arrays"]:
+            return {}
+        return self.layout.split(self.array("mask")[0] > 0)
+
+    @property
+    def ability(self) -> str:
+        """Whether it can leap or is forecast only, and why."""
+        if obstacle := self.manifest["forecast_only"]:
+            return f"forecast only: {obstacle}"
+        if not self.layout.polymer:
+            return "forecast only, since it has no polymer; a solver that has none either may leap with it"
+        return "can leap"
+
+    @property
+    def singular_values(self) -> Matrix:
+        return np.array(self.manifest["pod"]["singular_values"])
+
+    @property
+    def energy(self) -> Matrix:
+        """The share of the training fluctuations' energy in the first 1, 2, ... modes."""
+        return np.cumsum(self.singular_values**2) / float(self.manifest["pod"]["total_energy"])
+
+    def array(self, name: str, rows: slice = slice(None)) -> Matrix:
+        """Rows of a stored array, such as "mean" or "modes". `layout.split` gives their fields."""
+        first, end, _ = rows.indices(self._folder.rows(name))
+        return self._folder.read(name, first, end - first)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        _core.copy_folder(self.path, path, overwrite)
+
+    def project(self, fields: Mapping[str, ArrayLike]) -> Matrix:
+        """The coefficients (modes,) of one snapshot, or (time, modes) of a stack."""
+        arrays = {name: np.asarray(values) for name, values in fields.items()}
+        expected = self.layout.shapes
+        stacked = any(array.ndim > len(expected.get(name, array.shape)) for name, array in arrays.items())
+        if {name: array.shape[stacked:] for name, array in arrays.items()} != expected:
+            found = describe({name: array.shape for name, array in arrays.items()})
+            raise Error(f"the model needs the fields {describe(expected)}, singly or stacked, but got {found or 'none'}.")
+        for name, array in arrays.items():
+            if array.dtype not in (np.float32, np.float64):
+                array = array.astype(float, casting="same_kind")
+            if self._mask:
+                array = np.where(self._mask[name], 0, array)
+            arrays[name] = array if stacked else array[None]
+        coefficients = self._kernels.project(arrays, len(next(iter(arrays.values()))))
+        return coefficients if stacked else coefficients[0]
+
+    def rollout(self, history: ArrayLike, steps: int, *, seed: int | None = None, members: int | None = None, time: ArrayLike | None = None) -> Matrix:
+        """Continue (window, modes) to (steps, modes), or a stack of histories to a stack.
+
+        Parameters
+        ----------
+        seed
+            Adds noise at every step, drawn from the model's own residuals. Without it there is none.
+        members
+            Continues one history this many times, each with noise of its own.
+        time
+            Of each history's last snapshot. Only a model fitted with `period` needs it.
+        """
+        if members is not None:
+            if seed is None or np.ndim(history) != 2 or members < 1:
+                raise Error("an ensemble needs one history, at least one member, and a seed for its noise.")
+            history = np.broadcast_to(history, (members, *np.shape(history)))
+        times = None if time is None else np.broadcast_to(time, np.shape(history)[:-2]).ravel().tolist()
+        return self._kernels.rollout(history, steps, seed, times)
+
+    def reconstruct(self, coefficients: ArrayLike, dtype: Any = None) -> dict[str, NDArray[Any]]:
+        """The fields of (..., modes), by default in the precision of the modes."""
+        values = np.asarray(coefficients, float)
+        if values.shape[-1:] != (self.modes,):
+            raise Error(f"the coefficients have the shape {values.shape}, but the last axis must hold {self.modes} modes.")
+        flat = values.reshape(-1, self.modes)
+        dtype = dtype or self.manifest["arrays"]["modes"]["dtype"]
+        fields = {name: np.empty((len(flat), *field.shape), dtype) for name, field in self.layout.items()}
+        self._kernels.reconstruct(flat, fields)
+        for name, mask in self._mask.items():
+            fields[name][:, mask] = np.nan
+        return {name: array.reshape(values.shape[:-1] + array.shape[1:]) for name, array in fields.items()}
+
+
+def load(path: str | os.PathLike[str], engine: str = "auto") -> Model:
+    """Open and verify a model. `engine` is "native", "torchscript", or "auto" for the faster."""
+    model = Model(path, engine)
+    _ = model._kernels
+    return model

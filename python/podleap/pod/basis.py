@@ -1,0 +1,124 @@
+"""Proper orthogonal decomposition, out of core and across ranks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from podleap._core import Error
+from podleap.layout import Layout
+from podleap.parallel import Team
+from podleap.pod.gram import Matrix, leading_spectrum
+from podleap.pod.scaling import scaled_layout
+from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
+from podleap.progress import progress_bar
+from podleap.snapshots import open_snapshots
+from podleap.snapshots.base import Rows
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+DEFAULT_MODES = 25
+
+
+@dataclass(frozen=True)
+class Basis:
+    """snapshots = mean + coefficients @ modes + residual.
+
+    With W the quadrature weights times each field's squared scale, modes W modes^T = I.
+    On several ranks, `mean`, `variance` and `modes` hold this rank's points only.
+    """
+
+    layout: Layout
+    slab: Slab
+    mean: Matrix
+    variance: Matrix
+    modes: NDArray[Any]
+    singular_values: Matrix
+    coefficients: Matrix
+    total_energy: float
+    """The sum of all squared singular values, kept or not."""
+
+    @property
+    def energy(self) -> Matrix:
+        """The share of the fluctuation energy in the first 1, 2, ... modes."""
+        return np.cumsum(self.singular_values**2) / self.total_energy
+
+    def truncated(self, modes: int) -> Basis:
+        return replace(
+            self, modes=self.modes[:modes], singular_values=self.singular_values[:modes], coefficients=self.coefficients[:, :modes]
+        )
+
+
+def _fix_signs(structures: Matrix) -> Matrix:
+    """Makes the first entry that is at least half the largest positive: a tie for the very
+    largest, as a sine wave has, would leave the sign to round-off."""
+    size = np.abs(structures)
+    first = np.argmax(size >= 0.4999 * size.max(axis=0), axis=0)
+    return np.asarray(structures * np.sign(structures[first, np.arange(structures.shape[1])]))
+
+
+def decompose(slab: Slab, rows: Rows, modes: int | None, energy: float | None, dtype: str, progress: bool) -> Basis:
+    """The POD of some of the snapshots."""
+    if modes is not None and energy is not None:
+        raise Error("give the number of modes or their share of the energy, not both.")
+    if (modes is not None and modes < 1) or (energy is not None and not 0 < energy <= 1):
+        raise Error("there must be at least 1 mode, and the energy is a share above 0 and up to 1.")
+    if len(rows) < 2:
+        raise Error(f"a POD needs at least 2 snapshots, but there are {len(rows)}.")
+    if str(dtype) not in ("float32", "float64"):
+        raise Error(f'dtype is "{dtype}", but must be float32 or float64.')
+    team = slab.team
+    with team.sharing_cores(), progress_bar("POD", 1.2, progress and team.is_root) as advance:
+        slab.data.verify(rows, team)
+        layout = scaled_layout(slab, rows)
+        spectrum = leading_spectrum(slab, rows, slab.metric(layout), modes or DEFAULT_MODES, energy, advance)
+        values, structures = spectrum.singular_values, _fix_signs(spectrum.structures)
+        to_modes = np.ascontiguousarray((structures / values).T)
+        with team.together():
+            mean, variance = np.empty((2, slab.size))
+            shapes = np.empty((len(values), slab.size), dtype)
+            for panel in slab.panels(rows):
+                centred = panel.values.astype(float)
+                mean[panel.local] = centred.mean(axis=0)
+                centred -= mean[panel.local]
+                variance[panel.local] = np.einsum("tp,tp->p", centred, centred) / len(rows)
+                shapes[:, panel.local] = to_modes @ centred
+                advance(0.2 * centred.shape[1] / slab.size)
+    return Basis(layout, slab, mean, variance, shapes, values, structures * values, spectrum.total)
+
+
+def compute_pod(
+    data: Any,
+    modes: int | None = None,
+    *,
+    energy: float | None = None,
+    comm: Intracomm | None = None,
+    memory: int | str = DEFAULT_MEMORY,
+    dtype: str = "float32",
+    progress: bool = False,
+) -> Basis:
+    """The POD of all the snapshots, about their mean. Collective if `comm` is given.
+
+    Parameters
+    ----------
+    data
+        Snapshots, or anything that `open_snapshots` takes.
+    modes
+        How many to keep; 25 by default. There are fewer if the rest have singular values below
+        1e-5 of the largest.
+    energy
+        In place of `modes`: keep the fewest whose squared singular values reach this share.
+    memory
+        The budget of each rank for blocks of snapshots. The modes come on top.
+    dtype
+        Of the modes.
+    """
+    team = Team(comm)
+    with team.together():
+        snapshots = open_snapshots(data)
+    slab = Slab(snapshots, team, parse_bytes(memory))
+    return decompose(slab, np.arange(len(snapshots)), modes, energy, dtype, progress)

@@ -1,0 +1,98 @@
+"""The leading temporal structures of the snapshots, from a Gram matrix in float64."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+from scipy.linalg.blas import dsyrk
+
+from podleap._core import Error
+from podleap.pod.slab import Slab
+from podleap.progress import Advance
+from podleap.snapshots.base import Rows
+
+Matrix = NDArray[np.float64]
+
+# Below this share of the largest singular value, a Gram matrix no longer gives orthogonal modes.
+SMALLEST = 1e-5
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    singular_values: Matrix
+    structures: Matrix
+    """(snapshots, modes), with orthonormal columns."""
+    total: float
+    """The sum of all squared singular values."""
+
+
+def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Matrix, float]:
+    total, size = float(np.trace(gram)), len(gram)
+    if not 0 < total < np.inf:
+        raise Error("the snapshots are all the same, so they have no modes." if total == 0 else "the snapshots overflow.")
+    subset = None if energy else (max(size - modes, 0), size - 1)
+    squares, vectors = eigh(gram, lower=False, subset_by_index=subset, overwrite_a=True, check_finite=False)
+    squares, vectors = squares[::-1], vectors[:, ::-1]
+    count = int(np.sum(squares > SMALLEST**2 * squares[0]))
+    if energy:
+        count = min(count, int(np.searchsorted(np.cumsum(squares), energy * total)) + 1)
+    return np.sqrt(squares[:count]), np.ascontiguousarray(vectors[:, :count]), total
+
+
+def _empty_gram(size: int, slab: Slab) -> Matrix:
+    needed = 3 * 8 * size**2
+    if needed > 4 * slab.memory:
+        raise Error(
+            f"the POD needs a {size} x {size} matrix, about {needed / 2**30:.2g} GiB with its copies. "
+            "Raise --memory to at least a quarter of that, or take fewer snapshots with --times ::2."
+        )
+    return np.zeros((size, size), order="F")
+
+
+def _by_snapshots(slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float | None, advance: Advance) -> Spectrum:
+    gram = _empty_gram(len(rows), slab)
+    with slab.team.together():
+        for panel in slab.panels(rows):
+            centred = panel.values.astype(float, order="C")
+            centred -= centred.mean(axis=0)
+            centred *= root[panel.local]
+            dsyrk(1.0, centred.T, 1.0, gram, trans=1, overwrite_c=True)
+            advance(centred.shape[1] / slab.size)
+    gram = slab.team.sum(gram)
+    return Spectrum(*slab.team.on_root(lambda: _leading(gram, modes, energy)))
+
+
+def _by_points(slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float | None, advance: Advance) -> Spectrum:
+    """With fewer points than snapshots, the ranks share the snapshots in place of the points."""
+    team, size = slab.team, slab.data.layout.size
+    gram = _empty_gram(size, slab)
+    whole_root = np.zeros(size)
+    whole_root[np.concatenate([np.arange(first, first + count) for first, count in slab.runs])] = root
+    whole_root = team.sum(whole_root)
+    mine, height = rows[team.share(len(rows))], max(slab.memory // (64 * size), 1)
+
+    def blocks(mean: Matrix) -> Iterator[Matrix]:
+        for first in range(0, len(mine), height):
+            yield slab.data.read(mine[first : first + height]) - mean
+
+    with team.together():
+        total = sum((block.sum(axis=0) for block in blocks(np.zeros(size))), np.zeros(size))
+    mean = team.sum(total) / len(rows)
+    with team.together():
+        for block in blocks(mean):
+            dsyrk(1.0, (block * whole_root).T, 1.0, gram, overwrite_c=True)
+            advance(len(block) / len(mine))
+    gram = team.sum(gram)
+    values, vectors, energy_total = team.on_root(lambda: _leading(gram, modes, energy))
+    with team.together():
+        parts = [block @ (whole_root[:, None] * vectors / values) for block in blocks(mean)]
+    return Spectrum(values, np.concatenate([part for held in team.gather(parts) for part in held]), energy_total)
+
+
+def leading_spectrum(slab: Slab, rows: Rows, metric: Matrix, modes: int, energy: float | None, advance: Advance) -> Spectrum:
+    method = _by_snapshots if len(rows) <= slab.data.layout.size else _by_points
+    return method(slab, rows, np.sqrt(metric), modes, energy, advance)

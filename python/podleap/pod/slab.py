@@ -1,0 +1,91 @@
+"""One rank's share of the points, visited in panels under a memory budget."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from podleap._core import Error
+from podleap.layout import FieldLayout, Layout
+from podleap.parallel import Team
+from podleap.snapshots.base import Rows, Snapshots
+
+DEFAULT_MEMORY = 1 << 30
+PANEL_BYTES = 16 << 20
+FEWEST_PANEL_POINTS = 512
+
+
+def parse_bytes(size: int | float | str) -> int:
+    """Takes a number of bytes, or text such as "500M" or "2 GiB"."""
+    found = re.fullmatch(r"([\d]+\.?\d*(?:e\+?\d+)?)\s*([kmgt]?)i?b?", str(size).strip().lower())
+    amount = int(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
+    if amount < 1 << 20:
+        raise Error(f'--memory is "{size}", but must be a size of at least 1M, such as 500M or 2G.')
+    return amount
+
+
+@dataclass(frozen=True)
+class Panel:
+    field: FieldLayout
+    local: slice
+    """Its place in the slab."""
+    values: NDArray[Any]
+
+
+class Slab:
+    """Every rank has a stretch of every field, and so the same points of each polymer component."""
+
+    def __init__(self, data: Snapshots, team: Team, memory: int) -> None:
+        self.data, self.team, self.memory = data, team, memory
+        self.shares = {name: team.share(field.size) for name, field in data.layout.items()}
+        self.local: dict[str, slice] = {}
+        self.size = 0
+        for name, share in self.shares.items():
+            self.local[name] = slice(self.size, self.size + share.stop - share.start)
+            self.size = self.local[name].stop
+        self.weights = np.empty(self.size)
+        self.mask = np.empty(self.size, bool)
+        with team.together():
+            for _, points, local in self._blocks(1 << 20):
+                self.weights[local], self.mask[local] = data.weights(points), data.mask(points)
+
+    @property
+    def runs(self) -> list[tuple[int, int]]:
+        """(first, count) of each stretch in the reduced vector."""
+        return [(self.data.layout[name].offset + share.start, share.stop - share.start) for name, share in self.shares.items()]
+
+    def metric(self, layout: Layout) -> NDArray[np.float64]:
+        """The diagonal of the inner product."""
+        return np.concatenate([self.weights[local] * layout[name].scale ** 2 for name, local in self.local.items()])
+
+    def _blocks(self, width: int) -> Iterator[tuple[FieldLayout, slice, slice]]:
+        layout = self.data.layout
+        for fields in [*([field] for field in layout.values() if not field.polymer), layout.polymer]:
+            share = self.shares[fields[0].name] if fields else slice(0, 0)
+            for first in range(share.start, share.stop, width):
+                count = min(width, share.stop - first)
+                for field in fields:
+                    start = self.local[field.name].start + first - share.start
+                    yield field, slice(field.offset + first, field.offset + first + count), slice(start, start + count)
+
+    def panels(self, rows: Rows) -> Iterator[Panel]:
+        """Files are read in blocks as wide as memory allows, and used in panels that stay in cache."""
+        copies = 4 + 3 * len(self.data.layout.polymer)
+        width = max(self.memory // (8 * copies * max(len(rows), 1)), 1)
+        narrow = min(width, max(PANEL_BYTES // (8 * max(len(rows), 1)), FEWEST_PANEL_POINTS))
+        for field, points, local in self._blocks(width // narrow * narrow):
+            block = self.data.read(rows, points)
+            for first in range(0, block.shape[1], narrow):
+                values = block[:, first : first + narrow]
+                yield Panel(field, slice(local.start + first, local.start + first + values.shape[1]), values)
+
+    def read(self, rows: Rows) -> NDArray[np.float64]:
+        values = np.empty((len(rows), self.size))
+        for panel in self.panels(rows):
+            values[:, panel.local] = panel.values
+        return values

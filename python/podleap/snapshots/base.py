@@ -1,0 +1,147 @@
+"""Snapshots of a flow, wherever they are kept."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from podleap._core import Error
+from podleap.layout import FieldLayout, Layout, describe
+from podleap.parallel import Team
+
+Rows = NDArray[np.intp]
+
+
+class Run(ABC):
+    """One trajectory. Its fields are read one at a time, as flat stretches."""
+
+    layout: Layout
+    times: NDArray[np.float64]
+    """Snapshot numbers, if there is no interval."""
+    interval: float | None
+    origin: str
+    cropped = False
+
+    @abstractmethod
+    def read(self, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
+        """(rows, points) of float32 or float64, which may be a view of the user's own array."""
+
+    @abstractmethod
+    def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]: ...
+
+    def verify(self, rows: Rows) -> None:  # noqa: B027
+        """Raise if these snapshots were altered, where the format can tell."""
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    """One or several runs, as a matrix of snapshots by points that is read in blocks."""
+
+    runs: Sequence[Run]
+
+    def __post_init__(self) -> None:
+        first = self.runs[0]
+        for run in self.runs[1:]:
+            if run.layout.shapes != first.layout.shapes:
+                raise Error(
+                    f"{run.origin} has the fields {describe(run.layout.shapes)}, "
+                    f"but {first.origin} has {describe(first.layout.shapes)}."
+                )
+            if not np.isclose(run.interval or 0, first.interval or 0, rtol=1e-4, atol=0):
+                raise Error(
+                    f"{run.origin} has the interval {run.interval}, but {first.origin} has "
+                    f"{first.interval}. Runs that are fitted together must be sampled alike."
+                )
+
+    def __len__(self) -> int:
+        return self.spans[-1].stop
+
+    @property
+    def layout(self) -> Layout:
+        return self.runs[0].layout
+
+    @property
+    def interval(self) -> float | None:
+        return self.runs[0].interval
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        return np.concatenate([run.times for run in self.runs])
+
+    @property
+    def spans(self) -> list[range]:
+        """The snapshots of each run."""
+        ends = np.cumsum([0, *(len(run.times) for run in self.runs)]).tolist()
+        return [range(*pair) for pair in pairwise(ends)]
+
+    def _by_run(self, rows: Rows) -> list[tuple[Run, Rows]]:
+        parts = [rows[(rows >= span.start) & (rows < span.stop)] - span.start for span in self.spans]
+        return [(run, part) for run, part in zip(self.runs, parts, strict=True) if len(part)]
+
+    def read(self, times: slice | Sequence[int] | Rows = slice(None), points: slice = slice(None)) -> NDArray[Any]:
+        """Some snapshots, by number, on a stretch of the reduced vector. Masked points are 0."""
+        rows = np.atleast_1d(np.arange(len(self))[times])
+        first, end, step = points.indices(self.layout.size)
+        if step != 1 or np.any(np.diff(rows) <= 0):
+            wanted, order = np.unique(rows, return_inverse=True)
+            return self.read(wanted, slice(None))[order][:, points]
+        if not len(rows) or first >= end:
+            return np.empty((len(rows), max(end - first, 0)), np.float32)
+        columns = [
+            _join([_checked(run, part, field, stretch) for run, part in self._by_run(rows)], 0)
+            for field, stretch in self.layout.pieces(slice(first, end))
+        ]
+        return _join(columns, 1)
+
+    def fields(self, times: slice | Sequence[int] | Rows) -> dict[str, NDArray[Any]]:
+        """The same as one array per field, time first."""
+        return {
+            name: self.read(times, field.points).reshape(-1, *field.shape)
+            for name, field in self.layout.items()
+        }
+
+    def mask(self, points: slice) -> NDArray[np.bool_]:
+        """Which points are NaN throughout."""
+        return np.concatenate([_mask(self.runs[0], *piece) for piece in self.layout.pieces(points)])
+
+    def weights(self, points: slice) -> NDArray[np.float64]:
+        """Quadrature weights, 0 where masked."""
+        pieces = [self.runs[0].weights(*piece) for piece in self.layout.pieces(points)]
+        return np.where(self.mask(points), 0, np.concatenate(pieces))
+
+    def verify(self, rows: Rows, team: Team) -> None:
+        with team.together():
+            for run, part in self._by_run(rows[team.share(len(rows))]):
+                run.verify(part)
+
+
+def _join(blocks: list[NDArray[Any]], axis: int) -> NDArray[Any]:
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis)
+
+
+def _mask(run: Run, field: FieldLayout, points: slice) -> NDArray[np.bool_]:
+    probes = np.unique([0, len(run.times) // 2, len(run.times) - 1])
+    return np.asarray(np.isnan(run.read(probes, field, points)).all(axis=0))
+
+
+def _checked(run: Run, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
+    block = run.read(rows, field, points)
+    with np.errstate(all="ignore"):
+        if np.isfinite(np.ones(len(block), block.dtype) @ block).all():
+            return block
+    mask = _mask(run, field, points)
+    stray = np.where(mask, ~np.isnan(block), ~np.isfinite(block))
+    if not stray.any():
+        return np.where(mask, 0, block)
+    row, point = np.unravel_index(stray.argmax(), stray.shape)
+    found = "is NaN in other snapshots but not" if mask[point] else f"is {block[row, point]}".replace("nan", "NaN")
+    raise Error(
+        f"{run.origin}: {field.place(points.start + int(point))} {found} in snapshot {rows[row]}. "
+        "Only points that are NaN throughout are masked. Mend it, or leave it out with --times or --crop."
+    )

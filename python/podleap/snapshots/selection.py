@@ -1,0 +1,56 @@
+"""Which of a file's fields are used, under which names, and which of them are the polymer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from podleap._core import Error
+from podleap.layout import POLYMER_COMPONENTS
+from podleap.snapshots.options import Options, words
+
+TENSOR_ENTRIES = {4: ("00", "01", "11"), 9: ("00", "01", "11", "22", "02", "12")}
+
+
+@dataclass(frozen=True)
+class Selected:
+    name: str
+    source: str
+    group: str
+    polymer: str = ""
+
+
+def _matching(word: str, parents: dict[str, str], origin: str) -> list[str]:
+    found = [source for source, parent in parents.items() if word.strip(" /") in (source, parent)]
+    if not found:
+        raise Error(f'{origin} has no field "{word}". It has {", ".join(parents)}.')
+    return found
+
+
+def select(parents: dict[str, str], options: Options, origin: str) -> list[Selected]:
+    """`parents` maps each scalar field on offer to the array that it is a component of."""
+    _, polymer_words = options.polymer_spec
+    tensor = [source for word in polymer_words for source in _matching(word, parents, origin)]
+    polymer = tensor
+    if len(polymer_words) == 1 and len(tensor) in TENSOR_ENTRIES:
+        polymer = [f"{parents[tensor[0]]}_{entry}" for entry in TENSOR_ENTRIES[len(tensor)]]
+    if polymer and len(polymer) not in (3, 4, 6):
+        raise Error(f"--polymer names {len(polymer)} components, but needs xx,xy,yy, then zz, then xz,yz.")
+
+    names: dict[str, str] = {}
+    for word in words(options.fields) or parents:
+        new, _, old = word.rpartition("=") if options.fields else ("", "", word)
+        for source in _matching(old, parents, origin):
+            names[source] = new.strip() + source.removeprefix(old.strip(" /")) if new else source
+    groups = options.groups
+    known = {*names.values(), *(parents[source] for source in names)}
+    if unknown := groups.keys() - known:
+        raise Error(f"--group names {', '.join(sorted(unknown))}, but the fields are {', '.join(names.values())}.")
+    plain = [
+        Selected(name, source, groups.get(name, groups.get(parents[source], "default")))
+        for source, name in names.items()
+        if source not in tensor
+    ]
+    return plain + [
+        Selected(f"S{component}", source, "polymer", component)
+        for component, source in zip(POLYMER_COMPONENTS, polymer, strict=False)
+    ]

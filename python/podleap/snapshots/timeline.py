@@ -1,0 +1,67 @@
+"""Joins files into runs, and checks that their snapshots are evenly spaced."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from podleap._core import Error
+from podleap.snapshots.axes import Piece
+from podleap.snapshots.options import Options
+
+JITTER = 0.02
+
+
+def continues(before: Piece, after: Piece) -> bool:
+    """Whether two files that were named one by one belong to one run."""
+    if before.snapshots == after.snapshots == 1:
+        return True
+    if before.times is None or after.times is None or before.snapshots < 2:
+        return False
+    step = before.times[-1] - before.times[-2]
+    return bool(abs(after.times[0] - before.times[-1] - step) <= JITTER * step)
+
+
+def _check_even(values: NDArray[Any], origins: list[str], what: str) -> None:
+    steps = np.diff(values.astype(float))
+    usual = np.median(steps) if len(steps) > 2 else steps[0]
+    rounding = 2 * np.spacing(np.abs(values).max()) if values.dtype.kind == "f" else 0
+    odd = ~((np.abs(steps - usual) <= JITTER * usual + rounding) & (steps > 0))
+    if not odd.any():
+        return
+    n = int(odd.argmax())
+    if steps[n] <= 0:
+        cause = "one is repeated" if steps[n] == 0 else "it goes back"
+    else:
+        cause = "some are missing" if steps[n] > 1.5 * usual else "they are uneven"
+    raise Error(
+        f"{origins[n + 1]}: the {what} steps from {values[n]:.10g} to {values[n + 1]:.10g} at snapshot {n + 1}, but usually "
+        f"by {usual:.6g}: {cause}. Choose an even stretch with --times, name the parts as separate runs, "
+        "or give --interval to take the snapshots as evenly spaced."
+    )
+
+
+def timeline(pieces: list[Piece], chosen: range, options: Options) -> tuple[NDArray[np.float64], float | None]:
+    """The times of the chosen snapshots, and their interval."""
+    origins = [piece.container.origin for piece in pieces for _ in range(piece.snapshots)]
+    origins = [origins[row] for row in chosen]
+    stated = [piece.times for piece in pieces if piece.times is not None]
+    times = np.concatenate(stated)[chosen] if len(stated) == len(pieces) else None
+    count = np.arange(len(chosen), dtype=float)
+    if options.interval is not None:
+        start = chosen.start * options.interval if times is None else float(times[0])
+        return start + count * options.interval * chosen.step, options.interval * chosen.step
+
+    if times is None or len(times) < 2:
+        numbers = [re.findall(r"(\d+)(?:\.\D\w*)?$", origin) for origin in origins]
+        if len(set(origins)) == len(origins) > 2 and all(numbers):
+            _check_even(np.array([int(found[0]) for found in numbers]), origins, "number in the name")
+        return np.array(chosen, float), None
+    _check_even(times, origins, "time")
+    # Rounded to what the file can tell, so that 0.1 in float32 is again 0.1.
+    digits = 6 if times.dtype.itemsize == 4 else 12
+    interval = float(f"{(float(times[-1]) - float(times[0])) / (len(times) - 1):.{digits}g}")
+    return float(times[0]) + count * interval, interval
