@@ -65,12 +65,12 @@ void define_coupler(py::module_& module) {
 }
 
 std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& comm, double interval,
-                                        std::optional<double> start, const py::object& dtype, bool overwrite) {
+                                        std::optional<double> start, const py::object& dtype, bool overwrite, bool resume) {
   const auto type = py::dtype::from_args(dtype);
   const bool single = type.equal(py::dtype::of<float>());
   if (!single && !type.equal(py::dtype::of<double>())) refuse("dtype must be float32 or float64.");
   return std::make_unique<Recorder>(path, communicator_of(comm),
-      RecorderOptions{.interval = interval, .start = start, .scalar = single ? Scalar::float32 : Scalar::float64, .overwrite = overwrite});
+      RecorderOptions{.interval = interval, .start = start, .scalar = single ? Scalar::float32 : Scalar::float64, .overwrite = overwrite, .resume = resume});
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ void define_coupling(py::module_& module) {
 
   define_sampler<Recorder>(module, "Recorder", "Writes a host's fields into a recording.")
       .def(py::init(&make_recorder), "path"_a, "comm"_a = py::none(), py::kw_only(), "interval"_a, "start"_a = py::none(),
-           "dtype"_a = "float32", "overwrite"_a = false)
+           "dtype"_a = "float32", "overwrite"_a = false, "resume"_a = false)
       .def("set_coordinates", &Recorder::set_coordinates, "field"_a, "axes"_a,
            "Keep a field's global coordinates along each axis, for plots.")
       .def("record", &Recorder::record, "time"_a, "Write a snapshot if one is due, and say so.")

@@ -91,6 +91,10 @@ class Layout(Mapping[str, FieldLayout]):
             for name, one in self.items()
         }
 
+    def reorder(self, vector: NDArray[Any], source: Layout) -> NDArray[Any]:
+        """A vector of the same fields in the order of `source`, in this layout's order."""
+        return np.concatenate([vector[source[name].points] for name in self])
+
     def pieces(self, points: slice) -> Iterator[tuple[FieldLayout, slice]]:
         """The fields that a stretch of the vector meets, each with its part of the stretch."""
         for one in self.values():

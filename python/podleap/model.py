@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from podleap import _core
 from podleap._core import Error
 from podleap.layout import Layout, describe
+from podleap.outputs import PathLike
 
 Matrix = NDArray[np.float64]
 
@@ -25,7 +25,7 @@ class Model:
     It stands for its folder wherever a path is taken, as in `Coupler(model, comm)`.
     """
 
-    def __init__(self, path: str | os.PathLike[str], engine: str = "auto", keep: object = None) -> None:
+    def __init__(self, path: PathLike, engine: str = "auto", keep: object = None) -> None:
         self._folder = _core.Folder(path)
         self._folder.expect_kind("model")
         self._engine = engine
@@ -79,7 +79,12 @@ class Model:
         first, end, _ = rows.indices(self._folder.rows(name))
         return self._folder.read(name, first, end - first)
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    @property
+    def spans(self) -> list[tuple[int, int, int]]:
+        """Where each run's training, and validation, begin and end in `array("coefficients")`."""
+        return [(first, middle, end) for first, middle, end in self.manifest["spans"]]
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         _core.copy_folder(self.path, path, overwrite)
 
     def project(self, fields: Mapping[str, ArrayLike]) -> Matrix:
@@ -132,7 +137,7 @@ class Model:
         return {name: array.reshape(values.shape[:-1] + array.shape[1:]) for name, array in fields.items()}
 
 
-def load(path: str | os.PathLike[str], engine: str = "auto") -> Model:
+def load(path: PathLike, engine: str = "auto") -> Model:
     """Open and verify a model. `engine` is "native", "torchscript", or "auto" for the faster."""
     model = Model(path, engine)
     _ = model._kernels

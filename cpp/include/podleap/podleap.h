@@ -15,6 +15,7 @@ extern "C" {
 
 enum { PODLEAP_SUCCESS, PODLEAP_ERROR };
 enum { PODLEAP_FLOAT32, PODLEAP_FLOAT64 };
+enum { PODLEAP_REFUSE, PODLEAP_OVERWRITE, PODLEAP_RESUME };
 enum { PODLEAP_OBSERVE, PODLEAP_LEAP, PODLEAP_DECLINE, PODLEAP_COMMIT, PODLEAP_ROLLBACK };
 
 /* A Coupler, a Recorder, a Checkpoint or a Model. */
@@ -64,11 +65,12 @@ typedef struct podleap_event {
 /* That of this thread's last failed call. */
 const char* podleap_last_error(void);
 
-/* `engine` is "native", "torchscript", or NULL to choose. `start` may be NULL. */
+/* `engine` is "native", "torchscript", or NULL to choose. `start` may be NULL.
+ * `if_present` is PODLEAP_REFUSE, PODLEAP_OVERWRITE or PODLEAP_RESUME. */
 int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm, const char* engine);
 int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm, const char* engine);
 int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm comm, double interval,
-                          const double* start, int scalar, int overwrite);
+                          const double* start, int scalar, int if_present);
 int podleap_checkpoint_open(podleap_handle** checkpoint, const char* path, MPI_Comm comm);
 /* Collective. NULL is allowed. */
 void podleap_close(podleap_handle* handle);
@@ -113,7 +115,7 @@ int podleap_rollout(podleap_handle* model, const double* history, int64_t member
 /* For bindings to other languages: opens what `kind` names on a Fortran communicator, and fails
  * with a message of their own. */
 int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const char* path, const MPI_Fint* comm,
-                              const char* engine, double interval, const double* start, int scalar, int overwrite);
+                              const char* engine, double interval, const double* start, int scalar, int if_present);
 int podleap_refuse(const char* message);
 
 #ifdef __cplusplus

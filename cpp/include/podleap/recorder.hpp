@@ -21,6 +21,9 @@ struct RecorderOptions {
   Scalar scalar = Scalar::float32;
   /// Whether a recording or model already at the path may be replaced.
   bool overwrite = false;
+  /// Whether to continue a recording that is already there, with its own start and precision.
+  /// Snapshots that it holds from the host's time on are dropped, since the host repeats them.
+  bool resume = false;
 };
 
 /// Writes a host's fields at even times into a recording, from which a model is fitted.

@@ -123,11 +123,11 @@ int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm, 
 }
 
 int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm comm, double interval,
-                          const double* start, int scalar, int overwrite) {
+                          const double* start, int scalar, int if_present) {
   const RecorderOptions options{.interval = interval,
                                 .start = start == nullptr ? std::nullopt : std::optional(*start),
                                 .scalar = scalar == PODLEAP_FLOAT32 ? Scalar::float32 : Scalar::float64,
-                                .overwrite = overwrite != 0};
+                                .overwrite = if_present == PODLEAP_OVERWRITE, .resume = if_present == PODLEAP_RESUME};
   return open<Recorder>(recorder, [&] { return new Recorder(given(path, "path"), comm, options); });
 }
 
@@ -136,14 +136,14 @@ int podleap_checkpoint_open(podleap_handle** checkpoint, const char* path, MPI_C
 }
 
 int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const char* path, const MPI_Fint* comm,
-                              const char* engine, double interval, const double* start, int scalar, int overwrite) {
+                              const char* engine, double interval, const double* start, int scalar, int if_present) {
   if (comm != nullptr && status_of(check_running_mpi) != PODLEAP_SUCCESS) return PODLEAP_ERROR;
   MPI_Comm ranks = comm == nullptr ? MPI_COMM_NULL : MPI_Comm_f2c(*comm);
   const std::string_view wanted = kind;
   if (wanted == "coupler") return podleap_coupler_open(handle, path, ranks, engine);
   if (wanted == "model") return podleap_model_open(handle, path, ranks, engine);
   if (wanted == "checkpoint") return podleap_checkpoint_open(handle, path, ranks);
-  return podleap_recorder_open(handle, path, ranks, interval, start, scalar, overwrite);
+  return podleap_recorder_open(handle, path, ranks, interval, start, scalar, if_present);
 }
 
 void podleap_close(podleap_handle* handle) { delete handle; }

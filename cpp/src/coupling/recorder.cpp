@@ -10,6 +10,7 @@
 #include "parallel/guest.hpp"
 #include "state/state_map.hpp"
 #include "store/folder_writer.hpp"
+#include "store/manifest.hpp"
 
 namespace podleap {
 
@@ -20,7 +21,29 @@ struct Recorder::Implementation {
   SampleClock clock;
   std::map<std::string, std::vector<std::vector<double>>> coordinates{};
   std::optional<FolderWriter> writer{};
+  std::optional<Folder> earlier{};
   Index snapshots = 0;
+
+  void open_earlier() {
+    const Folder& folder = earlier.emplace(path, state.comm());
+    folder.expect_kind("recording");
+    const double interval = folder.manifest().at("interval");
+    if (std::abs(interval - options.interval) > 1e-9 * interval) {
+      refuse("recording ", path, " has the interval ", interval, ", not ", options.interval, ".");
+    }
+    clock = SampleClock(interval, folder.manifest().at("start").get<double>());
+    options.scalar = folder.array("snapshots").item_bytes == sizeof(float) ? Scalar::float32 : Scalar::float64;
+    snapshots = folder.array("snapshots").rows;
+    state.expect(Layout::from_manifest(folder.manifest()), text("recording ", path));
+  }
+
+  void continue_earlier(const Folder& folder) {
+    if (clock.next() > snapshots) {
+      refuse("recording ", path, " ends at t = ", clock.time_of(snapshots - 1), ", so it cannot go on at ", clock.time_of(clock.next()), ".");
+    }
+    snapshots = clock.next();
+    writer.emplace(folder, state.comm(), "snapshots", snapshots);
+  }
 
   [[nodiscard]] Layout layout_with_coordinates() const {
     Layout layout = state.layout();
@@ -69,6 +92,7 @@ struct Recorder::Implementation {
   void write_snapshot() {
     std::vector<Real> values;
     state.read_slab(values);
+    if (earlier && !writer) continue_earlier(*earlier);
     if (writer) {
       writer->append("snapshots", state.layout().size(), 1, state.slab(), values.data());
     } else {
@@ -79,14 +103,18 @@ struct Recorder::Implementation {
 
 Recorder::Recorder(const std::filesystem::path& path, MPI_Comm comm, const RecorderOptions& options)
     : HostFields(comm) {
+  bool found = false;
   state_map().comm().together([&] {
     self_ = std::make_unique<Implementation>(
         Implementation{.state = state_map(),
                        .path = std::filesystem::absolute(path),
                        .options = options,
                        .clock = SampleClock(options.interval, options.start)});
-    if (state_map().comm().is_root()) check_target(path, options.overwrite);
+    if (!state_map().comm().is_root()) return;
+    found = options.resume && std::filesystem::exists(path / manifest_name);
+    if (!found) check_target(path, options.overwrite);
   });
+  if (state_map().comm().any(found)) self_->open_earlier();
 }
 
 Recorder::~Recorder() = default;

@@ -17,6 +17,20 @@ FolderWriter::FolderWriter(const fs::path& path, Communicator comm, bool overwri
   find_folder();
 }
 
+FolderWriter::FolderWriter(const Folder& folder, Communicator comm, const std::string& name, Index rows)
+    : comm_(std::move(comm)), folder_(folder.path()) {
+  const Index first_checksum = folder.manifest().at("arrays").at(name).at("first_checksum");
+  arrays_.push_back({.name = name, .npy = folder.array(name), .first_checksum = first_checksum});
+  arrays_.back().npy.rows = rows;
+  checksum_count_ = first_checksum + rows;
+  // Rows that are about to change must stop counting first.
+  comm_.on_root([&] { checksum_table(checksum_count_).write_header(); });
+}
+
+Npy FolderWriter::checksum_table(Index rows) const {
+  return {.path = folder_ / checksums_name, .kind = 'u', .item_bytes = sizeof(std::uint64_t), .rows = rows, .columns = 1};
+}
+
 void FolderWriter::find_folder() {
   std::string folder = staging_ ? staging_->path().string() : "";
   comm_.broadcast(folder);
@@ -46,11 +60,7 @@ void FolderWriter::append(const std::string& name, Index columns, Index rows, co
 
   // The last header commits the rows: until then a reader does not count them.
   comm_.on_root([&] {
-    const Npy table{.path = folder_ / checksums_name,
-                    .kind = 'u',
-                    .item_bytes = sizeof(std::uint64_t),
-                    .rows = checksum_count_ + rows,
-                    .columns = 1};
+    const Npy table = checksum_table(checksum_count_ + rows);
     File(table.path, File::Access::write)
         .write(table.position(checksum_count_), rows * table.item_bytes, sums.data());
     npy.write_header();

@@ -9,6 +9,7 @@
 
 #include "parallel/communicator.hpp"
 #include "parallel/slab.hpp"
+#include "store/folder.hpp"
 #include "store/npy.hpp"
 #include "store/staging.hpp"
 
@@ -19,6 +20,9 @@ namespace podleap {
 class FolderWriter {
  public:
   FolderWriter(const std::filesystem::path& path, Communicator comm, bool overwrite);
+
+  /// Continues the growing array `name` of a published folder after its first `rows` rows.
+  FolderWriter(const Folder& folder, Communicator comm, const std::string& name, Index rows);
 
   /// Adds rows to an array. The ranks' slabs must tile a row of `columns` values. An array is
   /// complete once another has been begun.
@@ -41,6 +45,7 @@ class FolderWriter {
   };
 
   void find_folder();
+  [[nodiscard]] Npy checksum_table(Index rows) const;
 
   Communicator comm_;
   std::unique_ptr<Staging> staging_;  // on rank 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 import time
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from podleap.fitting.storing import store_model
 from podleap.forecasters.recipes import RECIPES
 from podleap.forecasters.series import Span
 from podleap.model import Model
+from podleap.outputs import PathLike
 from podleap.parallel import Team
 from podleap.pod.basis import decompose
 from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
@@ -28,7 +28,6 @@ from podleap.snapshots import Snapshots, open_snapshots
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

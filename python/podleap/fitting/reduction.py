@@ -10,6 +10,7 @@ from podleap.fitting.split import Split
 from podleap.forecasters.series import Matrix, Rows, Series
 from podleap.layout import POLYMER_COMPONENTS
 from podleap.pod import Basis
+from podleap.pod.scaling import STEADY
 
 # Of a group's mean variance. It keeps points that never moved from having an infinite say.
 VARIANCE_FLOOR = 1e-3
@@ -28,15 +29,12 @@ class Reduction:
     anomaly: Matrix
     anomaly_weights: Matrix
     polymer_floor: float
+    fluctuation: float
+    """The RMS norm of a training snapshot about the mean, with a floor for steady flows."""
 
     @property
     def residual(self) -> Matrix:
         return np.sqrt(np.maximum(self.energy - np.square(self.coefficients).sum(axis=1), 0))
-
-    @property
-    def fluctuation(self) -> float:
-        """The RMS norm of a training snapshot about the mean."""
-        return float(np.sqrt(self.energy[self.split.train_rows].mean()))
 
     def series(self, period: float | None) -> tuple[Series, Series]:
         """For training and for validation."""
@@ -47,7 +45,7 @@ class Reduction:
         return replace(self, basis=self.basis.truncated(modes), coefficients=self.coefficients[:, :modes])
 
 
-def _anomaly_weights(basis: Basis, metric: Matrix) -> Matrix:
+def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix:
     """One over each point's variance, as a mean over the points. A flow at other parameters shows
     most clearly where the training flow hardly moved, as in the stress at an inlet."""
     slab, layout = basis.slab, basis.layout
@@ -57,13 +55,13 @@ def _anomaly_weights(basis: Basis, metric: Matrix) -> Matrix:
         points = np.concatenate([np.arange(slab.local[field.name].start, slab.local[field.name].stop) for field in fields])
         total = float(slab.team.sum(np.array([metric[points].sum()]))[0])
         # Groups are scaled alike, so a steady one is judged by the variance of the others.
-        typical = basis.total_energy / len(basis.coefficients) / total if total else 1
+        typical = fluctuation**2 / total if total else 1
         weights[points] = (metric[points] > 0) / (basis.variance[points] + VARIANCE_FLOOR * typical)
     return weights / layout.size
 
 
 def _polymer_floor(basis: Basis, rows: Rows) -> float:
-    """An eigenvalue of the root that nearly all cells of the training snapshots exceed."""
+    """An eigenvalue of the root just below those of the training snapshots, but for outliers."""
     slab, fields = basis.slab, basis.layout.polymer
     if not fields:
         return 0.0
@@ -80,14 +78,16 @@ def _polymer_floor(basis: Basis, rows: Rows) -> float:
                 tensors[..., row, column] = slab.data.read(some, slice(field.offset + first, field.offset + end))[:, ::stride]
             lowest.append(np.linalg.eigvalsh(tensors)[..., 0].ravel())
     everywhere = np.concatenate([part for parts in slab.team.gather(lowest) for part in parts])
-    return max(float(np.quantile(everywhere, FLOOR_QUANTILE)), 0.0)
+    return float(max(0.95 * everywhere.min(), 0.5 * np.quantile(everywhere, FLOOR_QUANTILE), 0))
 
 
 def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
     slab, rows, packed = basis.slab, split.seen_rows, split.packed()
     slab.data.verify(rows, slab.team)
     metric = slab.metric(basis.layout)
-    rarity = _anomaly_weights(basis, metric)
+    mean_square = float(slab.team.sum(np.array([metric @ basis.mean**2]))[0])
+    fluctuation = max(basis.total_energy / len(basis.coefficients), STEADY**2 * mean_square) ** 0.5
+    rarity = _anomaly_weights(basis, metric, fluctuation)
     held_out = np.setdiff1d(np.arange(len(rows)), packed.train_rows)
     squares, coefficients = np.zeros((len(rows), 2)), np.zeros((len(rows), len(basis.modes)))
     with slab.team.sharing_cores(), slab.team.together():
@@ -98,4 +98,4 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
     coefficients = slab.team.sum(coefficients)
     coefficients[packed.train_rows] = basis.coefficients
     energy, anomaly = slab.team.sum(squares).T
-    return Reduction(basis, packed, rows, coefficients, energy, np.sqrt(anomaly), rarity, _polymer_floor(basis, split.train_rows))
+    return Reduction(basis, packed, rows, coefficients, energy, np.sqrt(anomaly), rarity, _polymer_floor(basis, split.train_rows), fluctuation)

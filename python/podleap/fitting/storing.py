@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from dataclasses import astuple
 from importlib.metadata import version
 from typing import Any
@@ -15,6 +14,7 @@ from podleap import _core
 from podleap.fitting.library import library_size, representatives
 from podleap.fitting.reduction import Reduction
 from podleap.forecasters.forecaster import Forecaster
+from podleap.outputs import PathLike
 
 
 def _obstacle(reduction: Reduction, masked: bool) -> str:
@@ -28,7 +28,7 @@ def _obstacle(reduction: Reduction, masked: bool) -> str:
 
 
 def store_model(
-    path: str | os.PathLike[str], overwrite: bool, reduction: Reduction, forecaster: Forecaster, sections: dict[str, Any]
+    path: PathLike, overwrite: bool, reduction: Reduction, forecaster: Forecaster, sections: dict[str, Any]
 ) -> None:
     """Collective. Each rank writes its own points."""
     basis, slab = reduction.basis, reduction.basis.slab

@@ -29,6 +29,7 @@ class Jet:
 
     def __init__(self, case: Case, comm: MPI.Intracomm = MPI.COMM_WORLD, seed: int = 0) -> None:
         self.case, self.comm = case, comm
+        self.identity = f"{case.model_dump_json()} seed {seed}"
         self.time = -case.time.spin_up
         x, y = case.grid.x_faces(), case.grid.y_faces()
         solver = _jet.Solver32 if case.time.precision == "float32" else _jet.Solver64

@@ -128,7 +128,7 @@ def _candidates(container: Container, times: NDArray[Any] | None, options: Optio
     for path, variable in numeric.items():
         wanted = [word for word in asked + polymer for name in (path, short[path]) if name in (word, word.rpartition("_")[0])]
         name = path if any("/" in word for word in wanted) else short[path]
-        is_axis = name.lower() in (*TIME_NAMES, *SPACE_NAMES) or name in variable.dims
+        is_axis = name.lower() in (*TIME_NAMES, *SPACE_NAMES) or name in variable.dims or path.startswith("coordinates/")
         one_step = options.lacks_time_axis or (times is not None and len(times) == 1)
         # Beside a series, an array without its time axis is a mesh, a mask or a mean.
         varies = times is None or one_step or len(times) in variable.shape

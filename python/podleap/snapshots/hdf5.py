@@ -94,8 +94,10 @@ def read_hdf5(path: Path) -> list[Container]:
             return [_the_well(file, path)]
         whole = Container(str(path), times=_time_attribute(file))
 
+        own = ("xdmf/", "forecast/") if file.attrs.get("written_by") == "podleap" else ()
+
         def collect(name: str, item: h5py.HLObject) -> None:
-            if isinstance(item, h5py.Dataset) and not name.startswith("#"):
+            if isinstance(item, h5py.Dataset) and not name.startswith(("#", *own)):
                 if item.attrs.get("MATLAB_class", b"") not in (b"char", b"logical"):
                     whole.variables[name] = _variable(item, path)
 

@@ -89,6 +89,7 @@ def _teach(module: nn.Module, shape: Architecture, unroll: Unroll, batch: int, l
         "recipe": lesson.recipe.name,
         "seed": lesson.seed,
         "parameters": sum(tensor.numel() for tensor in module.parameters()),
+        "epochs": lesson.recipe.epochs,
         "best_epoch": history.best_epoch + 1,
         "seconds": [round(seconds, 2) for seconds in history.seconds],
         "one_call_errors": [min(1e30, errors[0]) for errors in history.errors],

@@ -1,0 +1,3 @@
+from podleap.cli import main
+
+main()

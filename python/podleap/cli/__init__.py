@@ -1,0 +1,49 @@
+"""The `podleap` command. Each command imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+
+import typer
+
+from podleap.cli import (
+    common,
+    config,
+    demo,
+    evaluate,
+    export,
+    fit,
+    forecast,
+    hybrid,
+    info,
+    simulate,
+    study,
+)
+
+app = typer.Typer(
+    help="Let a running MPI flow solver leap ahead with a POD-based forecaster.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, simulate.simulate, fit.fit, forecast.forecast, evaluate.evaluate, study.study, hybrid.hybrid, export.export, info.info, config.config):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="podleap")
+    except Exception as failure:
+        from podleap._core import Error
+
+        comm = common.running_world()
+        everywhere = isinstance(failure, Error)
+        if not isinstance(failure, Error | OSError | MemoryError):
+            traceback.print_exc()
+        elif not (everywhere and comm and comm.rank > 0):
+            print(f"podleap: error: {failure}", file=sys.stderr, flush=True)
+        if comm and comm.size > 1 and not everywhere:
+            comm.Abort(1)  # The other ranks know nothing of it, and would wait for good.
+        sys.exit(1)

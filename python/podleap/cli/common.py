@@ -1,0 +1,53 @@
+"""What the commands share."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+Output = Annotated[Path, Option("--output", "-o", help="Where the result goes.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint, on any number of ranks.")]
+Seed = Annotated[int, Option(min=0, max=2**31, help="Makes all that is random repeatable.")]
+Engine = Annotated[str, Option(help="native, torchscript or auto.")]
+CaseName = Annotated[str, Argument(metavar="CASE", help="jet2d, jet2d-periodic, or a TOML file.")]
+Recipe = Annotated[str, Option(help="default, or authors for the paper's.")]
+Epochs = Annotated[int | None, Option(help="Replaces the recipe's number.")]
+Device = Annotated[str, Option(help="Where to train, such as cpu or cuda.")]
+Window = Annotated[int | None, Option(help="How many snapshots the forecaster reads.")]
+
+
+def world() -> Intracomm:
+    from mpi4py import MPI
+
+    from podleap import _core
+
+    _core.check_mpi(MPI.COMM_WORLD)
+    if MPI.COMM_WORLD.size > 1:
+        # A rank that waits inside MPI would never get to raise KeyboardInterrupt.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return MPI.COMM_WORLD
+
+
+def running_world() -> Intracomm | None:
+    module = sys.modules.get("mpi4py.MPI")
+    return module.COMM_WORLD if module else None
+
+
+def say(*lines: str) -> None:
+    comm = running_world()
+    if comm is None or comm.rank == 0:
+        print(*lines, sep="\n", flush=True)
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say(*("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows))

@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from podleap.cli.common import Engine, Output, Overwrite, say
+from podleap.cli.data import Reader, Sources, reads_snapshots
+
+
+@reads_snapshots
+def forecast(
+    model: Annotated[Path, Argument(metavar="MODEL")],
+    sources: Sources,
+    output: Output,
+    *,
+    steps: Annotated[int, Option(min=1, help="How many snapshots to forecast.")] = 80,
+    seed: Annotated[int | None, Option(min=0, help="Adds noise from the model's residuals.")] = None,
+    members: Annotated[int, Option(min=1, help="An ensemble with noise. The fields are its mean.")] = 1,
+    engine: Engine = "auto",
+    overwrite: Overwrite = False,
+    reader: Reader,
+) -> None:
+    """Continue the snapshots past their end, into HDF5 and XDMF. --times :N ends them sooner."""
+    from podleap.model import load
+    from podleap.report.products import export_forecast
+
+    export_forecast(load(model, engine), reader.open(sources), output, steps, seed, members, overwrite)
+    say(f"Wrote {steps} snapshots to {output}.")

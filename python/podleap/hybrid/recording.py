@@ -1,0 +1,82 @@
+"""Records training snapshots from a solver that is written in Python."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from podleap import _core
+from podleap.hybrid.host import Host, Solver
+from podleap.outputs import PathLike
+from podleap.progress import progress_bar
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+CHECKPOINT_EVERY = 100
+
+
+def record_until(host: Host, recorder: _core.Recorder, last: float, after_each: Callable[[], None]) -> None:
+    host.show_coordinates(recorder)
+    while host.step_to_sample(recorder, last):
+        host.show_fields(recorder)
+        recorder.record(host.time)
+        after_each()
+
+
+def record(
+    solver: Solver,
+    path: PathLike,
+    *,
+    interval: float,
+    snapshots: int,
+    start: float | None = None,
+    dtype: str = "float32",
+    overwrite: bool = False,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
+    notes: str = "",
+    comm: Intracomm | None = None,
+    progress: bool = True,
+) -> None:
+    """Run a solver and write a recording. Collective.
+
+    Parameters
+    ----------
+    start
+        The time of the first snapshot. By default it is one interval after the solver's own.
+    checkpoint
+        A folder that keeps the solver's state, every 100 snapshots and at the end.
+    resume
+        Go on from that checkpoint, if there is one, until the recording has `snapshots` in all.
+    notes
+        Describe the run, so that no other can resume from its checkpoint.
+    """
+    if snapshots < 1:
+        raise _core.Error(f"cannot record {snapshots} snapshots.")
+    host = Host(solver, comm)
+    first = host.time + interval if start is None else start
+    if not first > host.time:
+        raise _core.Error(f"the first snapshot is at t = {first}, but the solver is already at {host.time}.")
+    saved = _core.Checkpoint(checkpoint, host.comm) if checkpoint else None
+    resuming = saved is not None and saved.exists and resume
+    if saved and saved.exists and not (resume or overwrite):
+        raise _core.Error(f"{checkpoint} already exists. Ask to resume from it, or to overwrite it.")
+    if saved and resuming and saved.notes != notes:
+        raise _core.Error(f"{checkpoint} belongs to another case or seed, so this run cannot resume from it.")
+    recorder = _core.Recorder(path, host.comm, interval=interval, start=first, dtype=dtype, overwrite=overwrite, resume=resuming)
+    if saved and resuming:
+        host.show_fields(saved)
+        host.jump_to(saved.restore(), from_checkpoint=True)
+    last = first + (snapshots - 1) * interval
+
+    with progress_bar("Recording", math.ceil((last - max(host.time, first)) / interval), progress and host.team.is_root) as advance:
+
+        def after_each() -> None:
+            advance(1)
+            if saved and (recorder.snapshots % CHECKPOINT_EVERY == 1 or recorder.snapshots == snapshots):
+                host.show_fields(saved)
+                saved.save(host.time, notes=notes)
+
+        record_until(host, recorder, last, after_each)

@@ -1,0 +1,53 @@
+"""The moments of the snapshots that the solver itself computed."""
+
+from __future__ import annotations
+
+import json
+
+import numpy as np
+
+from podleap import _core
+from podleap.hybrid.host import Host
+from podleap.layout import Layout
+from podleap.metrics.moments import Matrix, Moments
+
+
+class Tally:
+    """Snapshots on probation are kept apart until their leap is committed."""
+
+    def __init__(self, host: Host) -> None:
+        self._team = host.team
+        self.reader = _core.StateReader(host.comm)
+        host.show_fields(self.reader)
+        self._sums = np.zeros((4, len(self.reader.read())))
+        self.layout = Layout.from_manifest(json.loads(self.reader.layout()))
+        self._runs = self.reader.runs()
+        self.counts = [0, 0]
+
+    def _moments(self, pending: bool) -> Moments:
+        return Moments(self.counts[pending], self._sums[2 * pending], self._sums[2 * pending + 1])
+
+    def _store(self, pending: bool, moments: Moments) -> None:
+        self.counts[pending] = moments.count
+        self._sums[2 * pending], self._sums[2 * pending + 1] = moments.mean, moments.variance
+
+    def add(self, snapshot: Matrix, *, pending: bool) -> None:
+        self._store(pending, self._moments(pending) + Moments(1, snapshot, np.zeros(1)))
+
+    def end_probation(self, *, keep: bool) -> None:
+        if keep:
+            self._store(False, self._moments(False) + self._moments(True))
+        self._store(True, Moments.empty(1))
+
+    def _indices(self) -> np.ndarray:
+        return np.concatenate([np.zeros(0, int), *(np.arange(first, first + count) for first, count in self._runs)])
+
+    def bind_to(self, checkpoint: _core.Checkpoint) -> None:
+        for number, values in enumerate(self._sums):
+            checkpoint.carry(f"podleap.moments.{number}", values, indices=self._indices())
+
+    def whole(self) -> Moments:
+        """Collective. Over all points."""
+        everywhere = np.zeros((2, self.layout.size))
+        everywhere[:, self._indices()] = self._sums[:2]
+        return Moments(self.counts[0], *self._team.sum(everywhere))

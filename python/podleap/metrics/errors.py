@@ -1,0 +1,59 @@
+"""Errors of forecast fields against the horizon."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from podleap.metrics.moments import Matrix
+
+
+def collocated(components: Sequence[Matrix]) -> list[Matrix]:
+    """Averages staggered components, (time, *space) each, to the cell centres."""
+    common = np.min([component.shape for component in components], axis=0)
+    centred = []
+    for component in components:
+        for axis in np.flatnonzero(component.shape == common + 1):
+            faces = np.moveaxis(component, axis, 0)
+            component = np.moveaxis(0.5 * (faces[1:] + faces[:-1]), 0, axis)
+        centred.append(component)
+    return centred
+
+
+class HorizonErrors:
+    """Takes one forecast of a velocity vector a few steps at a time, as (steps, points) arrays.
+
+    `eps` is the paper's <sqrt(sum over steps up to n of |v - v_predicted|^2)>, with <> the weighted
+    mean over space. `squared` is the weighted mean of each step's squared error.
+    """
+
+    def __init__(self, weights: Matrix) -> None:
+        self._weights = weights / weights.sum()
+        self._so_far = np.zeros(len(weights))
+        self.eps: list[float] = []
+        self.squared: list[float] = []
+
+    def add(self, differences: Sequence[Matrix]) -> None:
+        squares = sum(np.square(difference, dtype=float) for difference in differences)
+        running = self._so_far + np.cumsum(squares, axis=0)
+        self._so_far = running[-1]
+        self.eps.extend(np.sqrt(running) @ self._weights)
+        self.squared.extend(squares @ self._weights)
+
+
+def running_mean(values: Matrix) -> Matrix:
+    return np.cumsum(values) / np.arange(1, len(values) + 1)
+
+
+def horizon_of_skill(errors: Matrix, threshold: float = 0.9) -> int:
+    """For how many steps the error stays below this share of that of forecasting the mean."""
+    return int(np.argmin(np.append(errors < threshold, False)))
+
+
+def relative_difference(values: Matrix, reference: Matrix, weights: Matrix | float = 1.0) -> float:
+    """In the weighted L2 norm, over the points at which both are defined."""
+    defined = np.isfinite(values + reference)
+    weights = np.broadcast_to(weights, defined.shape)[defined]
+    with np.errstate(all="ignore"):
+        return float(np.sqrt(weights @ np.square(values - reference)[defined] / (weights @ np.square(reference)[defined])))

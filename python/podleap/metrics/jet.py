@@ -1,0 +1,68 @@
+"""Statistics of a jet's mean profile."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from podleap._core import Error
+from podleap.layout import FieldLayout
+from podleap.metrics.moments import Matrix
+
+
+@dataclass(frozen=True)
+class JetAxes:
+    streamwise: int
+    cross_stream: int
+    homogeneous: tuple[int, ...] = ()
+
+    def check(self, field: FieldLayout) -> None:
+        named = [self.streamwise, self.cross_stream, *self.homogeneous]
+        if sorted(named) != list(range(len(field.shape))):
+            raise Error(
+                f'the streamwise, cross-stream and homogeneous axes are {named}, but must name each axis '
+                f'of "{field.name}" {field.shape} once, counting from 0.'
+            )
+
+
+@dataclass(frozen=True)
+class JetProfile:
+    x: Matrix
+    centreline: Matrix
+    thickness: Matrix
+    """Half the distance between the points on either side where the speed has halved; else NaN."""
+
+
+def _centre(y: Matrix, speed: Matrix) -> float:
+    """The middle of the upper half of a profile, which a flat top leaves well defined."""
+    excess = np.maximum(np.nan_to_num(speed) - 0.5 * np.nanmax(speed), 0) * np.gradient(y)
+    return float(excess @ y / excess.sum())
+
+
+def _distance_to_half(distances: Matrix, speed: Matrix, centreline: float) -> float:
+    distances, speed = np.append(0, distances), np.append(centreline, speed)
+    below = np.flatnonzero(speed <= 0.5 * centreline)
+    if centreline <= 0 or not len(below):
+        return np.nan
+    pair = [below[0], below[0] - 1]
+    return float(np.interp(0.5 * centreline, speed[pair], distances[pair]))
+
+
+def jet_profile(mean: Matrix, field: FieldLayout, axes: JetAxes) -> JetProfile:
+    """`mean` is the time mean of the streamwise velocity, in the field's shape."""
+    axes.check(field)
+    x, y = field.axis(axes.streamwise), field.axis(axes.cross_stream)
+    plane = np.transpose(mean, (axes.streamwise, axes.cross_stream, *axes.homogeneous))
+    plane, y = plane.reshape(len(x), len(y), -1).mean(axis=2)[:, np.argsort(y)], np.sort(y)
+    direction = np.sign(plane.flat[np.nanargmax(np.abs(plane))])
+    plane = direction * plane
+    centre = _centre(y, plane[np.nanargmax(np.nan_to_num(plane).max(axis=1))])
+    centreline = np.array([np.interp(centre, y, speed) for speed in plane])
+    above, below = y > centre, y < centre
+    thickness = [
+        0.5 * _distance_to_half(y[above] - centre, speed[above], peak)
+        + 0.5 * _distance_to_half((centre - y[below])[::-1], speed[below][::-1], peak)
+        for speed, peak in zip(plane, centreline, strict=True)
+    ]
+    return JetProfile(x, direction * centreline, np.array(thickness))

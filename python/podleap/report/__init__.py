@@ -1,0 +1,5 @@
+"""Evaluation, figures and pages."""
+
+from podleap.report.evaluation import evaluate
+
+__all__ = ["evaluate"]
