@@ -1,5 +1,6 @@
 # Defines MPI::MPI_CXX, podleap_blas, podleap_json and podleap_torch. A wheel takes them from the
-# Python environment that builds it; a plain CMake build takes the system's.
+# Python environment that builds it; a plain CMake build takes the system's. For a wheel,
+# python_requirements.py describes PODLEAP_MPI and PODLEAP_TORCH.
 
 add_library(podleap_blas INTERFACE)
 add_library(podleap_json INTERFACE)
@@ -18,17 +19,11 @@ function(podleap_find_in_wheel result wheel file)
 endfunction()
 
 if(SKBUILD)
+  if("$ENV{PODLEAP_TORCH}" STREQUAL "none")
+    set(PODLEAP_TORCHSCRIPT OFF)
+  endif()
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-
-  # By path, because FindMPI would copy the build environment's folder into RUNPATH.
-  podleap_find_in_wheel(mpi_header mpich include/mpi.h)
-  podleap_find_in_wheel(mpi_library mpich libmpi.so.12)
-  podleap_find_in_wheel(MPIEXEC_EXECUTABLE mpich bin/mpiexec)
-  cmake_path(GET mpi_header PARENT_PATH mpi_include)
-  add_library(MPI::MPI_CXX SHARED IMPORTED)
-  set_target_properties(MPI::MPI_CXX PROPERTIES
-    IMPORTED_LOCATION "${mpi_library}" INTERFACE_INCLUDE_DIRECTORIES "${mpi_include}")
 
   podleap_find_in_wheel(blas_header scipy-openblas32 include/cblas.h)
   podleap_find_in_wheel(blas_library scipy-openblas32 lib/libscipy_openblas.so)
@@ -48,14 +43,31 @@ if(SKBUILD)
   # From site-packages/podleap/lib to the mpich and torch wheels.
   set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../../../..;$ORIGIN/../../torch/lib")
 else()
-  set(MPI_CXX_SKIP_MPICXX ON)
-  find_package(MPI REQUIRED COMPONENTS CXX)
   find_package(BLAS REQUIRED)
   find_file(blas_header cblas.h PATH_SUFFIXES openblas REQUIRED)
   set(blas_library BLAS::BLAS)
   find_package(nlohmann_json 3.11 REQUIRED)
   target_link_libraries(podleap_json INTERFACE nlohmann_json::nlohmann_json)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
+if(SKBUILD AND NOT "$ENV{PODLEAP_MPI}" STREQUAL "system")
+  set(podleap_mpi_from_wheel TRUE)
+  # By path, because FindMPI would copy the build environment's folder into RUNPATH.
+  podleap_find_in_wheel(mpi_header mpich include/mpi.h)
+  podleap_find_in_wheel(mpi_library mpich libmpi.so.12)
+  podleap_find_in_wheel(MPIEXEC_EXECUTABLE mpich bin/mpiexec)
+  cmake_path(GET mpi_header PARENT_PATH mpi_include)
+  add_library(MPI::MPI_CXX SHARED IMPORTED)
+  set_target_properties(MPI::MPI_CXX PROPERTIES
+    IMPORTED_LOCATION "${mpi_library}" INTERFACE_INCLUDE_DIRECTORIES "${mpi_include}")
+else()
+  set(podleap_mpi_from_wheel FALSE)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  list(GET MPI_CXX_LIBRARIES 0 mpi_library)
+  cmake_path(GET mpi_library PARENT_PATH podleap_mpi_rpath)
+  list(PREPEND CMAKE_INSTALL_RPATH "${podleap_mpi_rpath}")
 endif()
 
 cmake_path(GET blas_header PARENT_PATH blas_include)

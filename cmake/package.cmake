@@ -2,6 +2,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS podleap DESTINATION lib)
 install(DIRECTORY cpp/include/ DESTINATION include)
+install(FILES cpp/fortran/podleap.f90 DESTINATION include/podleap)
 
 configure_file(cmake/podleapConfig.cmake.in podleapConfig.cmake @ONLY)
 write_basic_package_version_file(podleapConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -9,3 +10,12 @@ install(FILES
   "${CMAKE_CURRENT_BINARY_DIR}/podleapConfig.cmake"
   "${CMAKE_CURRENT_BINARY_DIR}/podleapConfigVersion.cmake"
   DESTINATION lib/cmake/podleap)
+
+# With a system MPI, the host's compiler wrapper brings MPI's own flags.
+if(podleap_mpi_from_wheel)
+  set(environment [[${prefix}/../../../..]])
+  set(podleap_pc_mpi_cflags "-I${environment}/include")
+  set(podleap_pc_mpi_libs "-L${environment}/lib -Wl,-rpath,${environment}/lib -l:libmpi.so.12")
+endif()
+configure_file(cmake/podleap.pc.in podleap.pc @ONLY)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/podleap.pc" DESTINATION lib/pkgconfig)

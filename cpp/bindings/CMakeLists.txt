@@ -5,5 +5,5 @@ pybind11_add_module(_jet NO_EXTRAS jet.cpp)
 target_link_libraries(_jet PRIVATE podleap_jet)
 
 # From site-packages/podleap to our libraries and to the mpich wheel's.
-set_target_properties(_core _jet PROPERTIES INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../..")
+set_target_properties(_core _jet PROPERTIES INSTALL_RPATH "${podleap_mpi_rpath};$ORIGIN/lib;$ORIGIN/../../..")
 install(TARGETS _core _jet DESTINATION .)

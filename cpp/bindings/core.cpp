@@ -85,13 +85,13 @@ void define_forecaster(py::module_& module) {
   };
   py::class_<Rollout>(module, "Forecaster")
       .def(py::init([=](const std::string& description, const Contiguous<float>& parameters,
-                        const py::bytes& archive, const Contiguous<float>& residuals) {
+                        const py::bytes& archive, const Contiguous<float>& residuals, const Contiguous<float>& climate_map) {
              const auto section = nlohmann::json::parse(description);
              const ForecasterSection checked(section);
              return Rollout(checked.built_in ? make_native_forecaster(section.at("layers"), floats(parameters), checked.shape)
-                                : make_torchscript_forecaster(archive, checked.shape), checked, floats(residuals));
+                                : make_torchscript_forecaster(archive, checked.shape), checked, floats(residuals), floats(climate_map));
            }),
-           "description"_a, "parameters"_a, "archive"_a, "residuals"_a,
+           "description"_a, "parameters"_a, "archive"_a, "residuals"_a, "climate_map"_a,
            "Native if the description, a manifest's forecaster section as JSON, has layers.")
       .def(
           "rollout",

@@ -9,6 +9,10 @@
 namespace podleap {
 namespace {
 
+// Noise makes larger excursions than the flow does, and declining those would bias the variance.
+// So a forecast may pass beyond the largest norm, but must end well inside it.
+constexpr double passing_excursion = 1.5, at_hand_back = 0.85;
+
 double squared_norm(std::span<const double> values) {
   return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
 }
@@ -44,13 +48,21 @@ std::string Calibration::objection(const Observation& state) const {
   return "";
 }
 
+Index Calibration::steps_to_hand_back(std::span<const double> forecast, Index modes) const {
+  const Index steps = std::ssize(forecast) / modes;
+  for (Index step = steps; 4 * step > 3 * steps; --step) {
+    if (std::sqrt(squared_norm(forecast.subspan((step - 1) * modes, modes))) <= at_hand_back * largest_norm) return step;
+  }
+  return 0;
+}
+
 std::string Calibration::objection(std::span<const double> forecast, Index modes) const {
   const auto at = [&](Index step) { return forecast.subspan(step * modes, modes); };
   const Index steps = std::ssize(forecast) / modes;
   for (Index step = 0; step < steps; ++step) {
     const double norm = std::sqrt(squared_norm(at(step)));
     if (std::isnan(norm)) return text("the forecast is not finite at step ", step + 1);
-    if (norm > largest_norm) return text("the forecast runs away at step ", step + 1);
+    if (norm > passing_excursion * largest_norm) return text("the forecast runs away at step ", step + 1);
   }
   const auto rms = [&](double squares) { return std::sqrt(squares / static_cast<double>(stretch)); };
   for (Index end = steps; end > stretch; end -= stretch) {

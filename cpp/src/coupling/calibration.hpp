@@ -37,6 +37,8 @@ struct Calibration {
   [[nodiscard]] std::string objection(const Observation& state) const;
   /// The same for a forecast, (steps, modes).
   [[nodiscard]] std::string objection(std::span<const double> forecast, Index modes) const;
+  /// The last step, of the last quarter, at which a solver could take over. Zero if there is none.
+  [[nodiscard]] Index steps_to_hand_back(std::span<const double> forecast, Index modes) const;
 };
 
 double squared_distance(std::span<const double> one, std::span<const double> other);

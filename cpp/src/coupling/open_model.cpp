@@ -102,7 +102,7 @@ Rollout& OpenModel::rollout() {
                     ? make_native_forecaster(folder_.manifest().at("forecaster").at("layers"),
                                              folder_.read_whole<float>("parameters"), section_.shape)
                     : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), section_.shape);
-  return rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"));
+  return rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"), folder_.read_whole<float>("climate_map"));
 }
 
 }  // namespace podleap

@@ -96,12 +96,16 @@ void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan 
   NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed), .first_step = situation.sample};
   forecast_.resize(steps * modes_);
   std::string doubt;
+  Index usable = 0;
   for (int attempt = 0; attempt < (noisy ? noisy_attempts : 1); ++attempt) {
     rollout_.run(draft_.history.data(), 1, steps, forecast_.data(), noisy ? std::optional(key) : std::nullopt, {&event.start, 1});
     doubt = calibration_.objection(forecast_, modes_);
+    usable = calibration_.steps_to_hand_back(std::span(forecast_).first(plan.snapshots * modes_), modes_);
+    if (doubt.empty() && usable == 0) doubt = "the forecast ends too far from the training data";
     if (doubt.empty()) break;
     key.seed = hash(key.seed, attempt);
   }
+  plan.snapshots = usable;
   if (doubt.empty() && schedule.follows_trajectory && !schedule.fixed) {
     const Index held = steps_before_spread(key, plan.snapshots, event.start);
     if (held == 0) doubt = "the ensemble spreads beyond the tolerance at once";

@@ -38,8 +38,25 @@ ForecasterSection::ForecasterSection(const nlohmann::json& section)
 }
 
 Rollout::Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section,
-                 std::vector<float> residuals)
-    : engine_(std::move(engine)), section_(section), residuals_(std::move(residuals)) {}
+                 std::vector<float> residuals, std::vector<float> climate_map)
+    : engine_(std::move(engine)), section_(section), residuals_(std::move(residuals)), climate_map_(std::move(climate_map)) {
+  if (!climate_map_.empty() && std::ssize(climate_map_) != Index{2} * (section.modes + 1) * section.modes) {
+    refuse("the forecaster's climate map does not fit its modes.");
+  }
+}
+
+void Rollout::map_climate(int direction, float* rows, Index count) {
+  if (climate_map_.empty()) return;
+  const Index modes = section_.modes;
+  const float* matrix = &climate_map_[direction * (modes + 1) * modes];
+  for (Index row = 0; row < count; ++row, rows += section_.shape.modes) {
+    mapped_.assign(matrix + modes * modes, matrix + (modes + 1) * modes);
+    for (Index m = 0; m < modes; ++m) {
+      for (Index n = 0; n < modes; ++n) mapped_[n] += rows[m] * matrix[m * modes + n];
+    }
+    std::ranges::copy(mapped_, rows);
+  }
+}
 
 void Rollout::check(const double* history, Index members, Index steps, std::span<const double> times) const {
   const Index modes = section_.modes, known = section_.shape.window * modes;
@@ -87,6 +104,7 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
   for (Index member = 0; member < members; ++member) {
     float* sequence = &sequences_[member * length * channels];
     copy_rows(history + member * window * modes, modes, window, sequence, channels);
+    if (noise) map_climate(0, sequence, window);
     for (Index call = 0; noise && call < calls; ++call) {
       const auto draw = hash(hash(noise->seed, member), noise->first_step + call * ahead) % choices;
       copy_rows(&residuals_[draw * ahead * modes], modes, ahead, sequence + (window + call * ahead) * channels, channels);
@@ -95,7 +113,9 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
   }
   engine_->extend({.values = sequences_.data(), .members = members, .calls = calls});
   for (Index member = 0; member < members; ++member) {
-    copy_rows(&sequences_[(member * length + window) * channels], channels, steps, future + member * steps * modes, modes);
+    float* forecast = &sequences_[(member * length + window) * channels];
+    if (noise) map_climate(1, forecast, steps);
+    copy_rows(forecast, channels, steps, future + member * steps * modes, modes);
   }
 }
 

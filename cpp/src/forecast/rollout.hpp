@@ -32,8 +32,10 @@ struct NoiseKey {
 /// An engine, and the residuals from which its noise is drawn.
 class Rollout {
  public:
-  /// `residuals` is (any count, ahead, modes).
-  Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section, std::vector<float> residuals);
+  /// `residuals` is (any count, ahead, modes). `climate_map` is empty, or (2, modes + 1, modes): the
+  /// affine maps from the flow's statistics to those of the engine's noisy rollouts, and back.
+  Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section, std::vector<float> residuals,
+          std::vector<float> climate_map);
 
   [[nodiscard]] const ForecasterSection& section() const { return section_; }
 
@@ -44,12 +46,14 @@ class Rollout {
 
  private:
   void check(const double* history, Index members, Index steps, std::span<const double> times) const;
+  void map_climate(int direction, float* rows, Index count);
   void fill_phase(float* sequence, Index length, double time) const;
 
   std::unique_ptr<Forecaster> engine_;
   ForecasterSection section_;
   std::vector<float> residuals_;
-  std::vector<float> sequences_;
+  std::vector<float> climate_map_;
+  std::vector<float> sequences_, mapped_;
 };
 
 }  // namespace podleap

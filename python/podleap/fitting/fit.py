@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,8 @@ class Training:
     progress: bool = False
 
     def check(self, data: Snapshots) -> None:
+        if find_spec("torch") is None:
+            raise Error("fitting needs PyTorch, which is not installed. Fit elsewhere, and copy the model here.")
         if self.recipe not in RECIPES:
             raise Error(f'the recipe is "{self.recipe}", but must be {" or ".join(RECIPES)}.')
         for name in ("epochs", "period", "tolerance"):

@@ -68,6 +68,28 @@ def noisy_rollouts(forecaster: Forecaster, validation: Series, steps: int, seed:
     return forecast_from(forecaster, validation, starts, steps, seed)
 
 
+def _power(covariance: Matrix, exponent: float) -> Matrix:
+    squares, vectors = np.linalg.eigh(covariance)
+    return np.asarray(vectors * squares**exponent @ vectors.T)
+
+
+def _climate_map(simulated: Matrix, real: Matrix) -> Matrix:
+    """The least distortion that gives noisy rollouts the mean and covariance of the flow.
+
+    One gain can set only the total variance. A network damps what it cannot predict, and so shifts
+    the rest among the modes, which cost 10% in the RMS field of the chaotic jet.
+    """
+    modes, total = real.shape[1], real.var(axis=0).sum()
+    ours, theirs = (np.atleast_2d(np.cov(one.T)) + 1e-4 * total / modes * np.eye(modes) for one in (simulated, real))
+    root, inverse_root = _power(ours, 0.5), _power(ours, -0.5)
+    out = inverse_root @ _power(root @ theirs @ root, 0.5) @ inverse_root
+    shift = real.mean(axis=0) - simulated.mean(axis=0) @ out
+    if np.square(simulated @ out + shift - simulated).sum(axis=1).mean() < 0.05**2 * total:
+        return np.zeros((0, modes))
+    back = np.linalg.inv(out)
+    return np.vstack([back, -shift @ back, out, shift])
+
+
 def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Forecaster:
     """Adds its residuals, scaled so that long rollouts keep the variance.
 
@@ -98,4 +120,11 @@ def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Fore
         low, high = (low, gain) if trials[-1][0] > 0 else (gain, high)
     nearest = min(trials, key=lambda pair: abs(pair[0]))
     # Where noise hardly moves the variance, as on a limit cycle, more of it only does harm.
-    return trials[0][1] if abs(trials[0][0]) < abs(nearest[0]) + 0.02 else nearest[1]
+    excess, noisy = trials[0] if abs(trials[0][0]) < abs(nearest[0]) + 0.02 else nearest
+    # The map is a finishing touch, and needs many samples to do more good than harm.
+    if abs(excess) > 0.25 or members < MEMBERS:
+        return noisy
+    rollouts = noisy_rollouts(noisy, validation, 2 * STEPS, 3, members)[:, STEPS // 4 :]
+    if Drift.of(rollouts, climate).bounded == 0:
+        return noisy
+    return replace(noisy, climate_map=_climate_map(rollouts.reshape(-1, rollouts.shape[2]), seen.values[seen.rows]))

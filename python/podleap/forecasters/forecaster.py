@@ -35,6 +35,8 @@ class Forecaster:
     archive: bytes = b""
     residuals: Matrix = field(default_factory=lambda: np.zeros((0, 1)))
     """(any count, ahead * modes), from which noise is drawn."""
+    climate_map: Matrix = field(default_factory=lambda: np.zeros((0, 1)))
+    """Empty, or two affine maps of (modes + 1, modes) rows: into and out of a noisy rollout."""
     training: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -46,7 +48,7 @@ class Forecaster:
     @cached_property
     def _engine(self) -> _core.Forecaster:
         section = json.dumps(self.section | {"training": None})
-        return _core.Forecaster(section, self.weights, self.archive, self.residuals)
+        return _core.Forecaster(section, self.weights, self.archive, self.residuals, self.climate_map)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_engine"}

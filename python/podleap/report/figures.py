@@ -79,7 +79,7 @@ def errors(results: Mapping[str, dict[str, Any]], styles: Styles) -> Figure:
 
 
 def draw_jet(pair: Any, profiles: Mapping[str, Mapping[str, Any]], styles: Styles) -> None:
-    for axes, key, title in zip(pair, ("centreline", "thickness"), ("centreline velocity", "half-velocity half-width"), strict=True):
+    for axes, key, title in zip(pair, ("centreline", "thickness"), ("centreline velocity", "half-width"), strict=True):
         for name, profile in profiles.items():
             sane = np.where(np.abs(profile[key]) < 1e6, profile[key], np.nan)
             axes.plot(profile["x"], sane, label=name, **styles[name])

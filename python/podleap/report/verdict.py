@@ -15,9 +15,13 @@ SHOWN_STEPS = (1, 5, 10, 40)
 def _about(name: str, result: Mapping[str, Any], results: Mapping[str, Mapping[str, Any]]) -> str:
     error, steps = result["field_error"], len(result["field_error"])
     idle = np.minimum(results["persistence"]["field_error"], results["mean"]["field_error"])
-    lead = int(np.argmin(np.append(error < idle, False)))
-    span = f"all {steps} steps" if lead == steps else f"{lead} of {steps} steps"
-    opening = f"{name} beats doing nothing for {span}." if lead else f"{name} does not beat doing nothing, even one step ahead."
+    # Persistence keeps what the modes miss, and so can win the first steps.
+    ahead = np.append(error < 0.99 * idle, False)
+    first = int(ahead.argmax())
+    if ahead[first] and first < max(steps // 4, 1):
+        opening = f"{name} beats doing nothing from step {first + 1} to step {first + np.argmin(ahead[first:])} of {steps}."
+    else:
+        opening = f"{name} does not beat doing nothing."
 
     linear = results[result["baseline"]]["coefficient_error"]
     gains = {step: 1 - result["coefficient_error"][step - 1] / linear[step - 1] for step in SHOWN_STEPS[:3] if step <= steps}

@@ -22,7 +22,7 @@ from podleap.forecasters.learning.network import Scale, build_network, flat_weig
 from podleap.forecasters.learning.script import to_archive
 from podleap.forecasters.learning.training import Task, Trainer, Unroll, train
 from podleap.forecasters.learning.unrolling import unroll_causally, unroll_windows
-from podleap.forecasters.recipes import AUTHORS, Recipe
+from podleap.forecasters.recipes import AUTHORS, CORRECTION, Recipe
 from podleap.forecasters.series import Series
 from podleap.progress import progress_bar
 
@@ -61,10 +61,10 @@ def _private_torch(seed: int, device_name: str) -> Iterator[torch.device]:
         torch.set_num_threads(threads)
 
 
-def _standardise(network: nn.Sequential, series: Series) -> nn.Sequential:
+def _standardise(network: nn.Sequential, series: Series, target: float = 1.0) -> nn.Sequential:
     """By one mean and one deviation for all modes, as the authors do."""
     values = series.values[series.rows]
-    mean, deviation, modes = float(values.mean()), float(values.std()), values.shape[1]
+    mean, deviation, modes = float(values.mean()), float(values.std()) / target, values.shape[1]
     first, last = network[0], network[-1]
     assert isinstance(first, Scale)
     assert isinstance(last, Scale)
@@ -99,7 +99,7 @@ def _teach(module: nn.Module, shape: Architecture, unroll: Unroll, batch: int, l
 
 def train_lstm(shape: Architecture, lesson: Lesson) -> Forecaster:
     with _private_torch(lesson.seed, lesson.device) as device:
-        network = _standardise(build_network(shape.layers(), shape.channels, shape.window), lesson.train)
+        network = _standardise(build_network(shape.layers(), shape.channels, shape.window), lesson.train, lesson.recipe.input_deviation)
         unroll = unroll_windows if lesson.recipe.name == AUTHORS.name else unroll_causally
         taught = _teach(network, shape, unroll, max(POSITIONS_PER_BATCH // shape.window, 4), lesson, device)
     return replace(taught, layers=shape.layers(), weights=flat_weights(network))
@@ -108,8 +108,7 @@ def train_lstm(shape: Architecture, lesson: Lesson) -> Forecaster:
 def train_corrected(linear: Forecaster, width: int, lesson: Lesson) -> Forecaster:
     shape = Architecture("linear-mlp", lesson.train.channels.shape[1], linear.window, linear.ahead, width=width)
     if lesson.recipe.name != AUTHORS.name:
-        # Decay pulls it towards the linear model, not towards zero, so it can take far more.
-        lesson = replace(lesson, recipe=replace(lesson.recipe, weight_decay=1.0))
+        lesson = replace(lesson, recipe=replace(lesson.recipe, **CORRECTION))
     with _private_torch(lesson.seed, lesson.device) as device:
         module = CorrectedLinear(linear, lesson.train, width)
         taught = _teach(module, shape, unroll_windows, 128, lesson, device)

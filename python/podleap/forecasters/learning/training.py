@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from podleap._core import Error
+from podleap.forecasters.learning.muon import Muon
 from podleap.forecasters.recipes import AUTHORS, BATCHES_PER_EPOCH, Recipe
 from podleap.forecasters.series import Series
 from podleap.progress import Advance
@@ -48,6 +49,19 @@ class History:
         return product if math.isfinite(product) else math.inf
 
 
+def _rollout_loss(errors: Tensor, later_calls: float) -> Tensor:
+    """In logarithms, so that the large errors of later calls do not drown the first."""
+    logarithms = (errors + 1e-12).log()
+    return logarithms[0] + later_calls * logarithms[1:].sum() / max(len(errors) - 1, 1)
+
+
+def _optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    trained = [tensor for tensor in module.parameters() if tensor.requires_grad]
+    matrices = [tensor for tensor in trained if tensor.dim() == 2 and recipe.muon]
+    others = [tensor for tensor in trained if tensor.dim() != 2 or not matrices]
+    return [*([Muon(matrices, recipe.weight_decay)] if matrices else []), *([torch.optim.AdamW(others, weight_decay=0 if matrices else recipe.weight_decay, fused=True)] if others else [])]
+
+
 class Trainer:
     def __init__(self, module: nn.Module, task: Task, recipe: Recipe, device: torch.device) -> None:
         self.module, self.task, self.recipe = module.to(device), task, recipe
@@ -59,7 +73,7 @@ class Trainer:
         self.offsets = torch.arange(-task.window, future)
         self.starts = torch.tensor(task.train.starts(task.window, future))
         self.held_out = torch.tensor(task.validation.starts(task.window, future, most=256))
-        self.optimiser = torch.optim.AdamW(module.parameters(), weight_decay=recipe.weight_decay, fused=True)
+        self.optimisers = _optimisers(module, recipe)
         self.history = History()
         self.best = copy.deepcopy(module.state_dict())
 
@@ -81,14 +95,15 @@ class Trainer:
         epoch = len(history.errors)
         self.module.train()
         for starts, rate in self._batches(epoch):
-            self.optimiser.param_groups[0]["lr"] = rate * self.recipe.learning_rate
+            for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
+                group["lr"] = rate * self.recipe.learning_rate
             errors = self._errors(self.task.unroll, starts)
-            # In logarithms, the small error of the first call counts as much as the large last one.
-            loss = errors.mean() if self.recipe.name == AUTHORS.name else (errors + 1e-12).log().mean()
-            self.optimiser.zero_grad()
+            loss = errors.mean() if self.recipe.name == AUTHORS.name else _rollout_loss(errors, self.recipe.later_calls)
+            self.module.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(self.module.parameters(), self.recipe.clip_norm, foreach=True)
-            self.optimiser.step()
+            for optimiser in self.optimisers:
+                optimiser.step()
         self.module.eval()
         with torch.no_grad():
             history.errors.append(self._errors(validate, self.held_out).sqrt().tolist())
@@ -102,7 +117,7 @@ class Trainer:
         return done >= self.recipe.epochs or done - self.history.best_epoch > (self.recipe.patience or math.inf)
 
     def save(self, path: Path) -> None:
-        state: dict[str, Any] = {"module": self.module.state_dict(), "optimiser": self.optimiser.state_dict()}
+        state: dict[str, Any] = {"module": self.module.state_dict(), "optimisers": [one.state_dict() for one in self.optimisers]}
         path.parent.mkdir(parents=True, exist_ok=True)
         torch.save(state | {"best": self.best, "history": vars(self.history)}, path.with_suffix(".partial"))
         path.with_suffix(".partial").replace(path)
@@ -110,7 +125,8 @@ class Trainer:
     def load(self, path: Path) -> None:
         state = torch.load(path, map_location=self.values.device)
         self.module.load_state_dict(state["module"])
-        self.optimiser.load_state_dict(state["optimiser"])
+        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
         self.best, self.history = state["best"], History(**state["history"])
 
 
