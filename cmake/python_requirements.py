@@ -6,7 +6,9 @@ PODLEAP_TORCH=none       leave torch out: built-in models run, but none can be f
 """
 
 import os
+import tomllib
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 # One release for both, since LibTorch's C++ ABI follows it.
@@ -33,3 +35,8 @@ def dynamic_metadata(_settings: Any, _project: Any) -> dict[str, list[str]]:
 
 def dynamic_wheel(_settings: Any) -> dict[str, bool]:
     return {"dependencies": True}
+
+
+if __name__ == "__main__":  # For the Makefile, which builds without isolation.
+    project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))
+    print(*project["build-system"]["requires"], *_requirements(), sep="\n")

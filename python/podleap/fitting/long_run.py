@@ -118,9 +118,8 @@ def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Fore
         if abs(trials[-1][0]) < 0.01:
             break
         low, high = (low, gain) if trials[-1][0] > 0 else (gain, high)
-    nearest = min(trials, key=lambda pair: abs(pair[0]))
     # Where noise hardly moves the variance, as on a limit cycle, more of it only does harm.
-    excess, noisy = trials[0] if abs(trials[0][0]) < abs(nearest[0]) + 0.02 else nearest
+    excess, noisy = min(trials, key=lambda pair: abs(pair[0]) + 0.1 * abs(np.log(pair[1].training["noise_gain"])))
     # The map is a finishing touch, and needs many samples to do more good than harm.
     if abs(excess) > 0.25 or members < MEMBERS:
         return noisy

@@ -25,7 +25,7 @@ def continues(before: Piece, after: Piece) -> bool:
     return bool(abs(after.times[0] - before.times[-1] - step) <= JITTER * step)
 
 
-def _check_even(values: NDArray[Any], origins: list[str], what: str) -> None:
+def _check_even(values: NDArray[Any], origins: list[str], what: str, more_advice: str) -> None:
     steps = np.diff(values.astype(float))
     usual = np.median(steps) if len(steps) > 2 else steps[0]
     rounding = 2 * np.spacing(np.abs(values).max()) if values.dtype.kind == "f" else 0
@@ -39,8 +39,7 @@ def _check_even(values: NDArray[Any], origins: list[str], what: str) -> None:
         cause = "some are missing" if steps[n] > 1.5 * usual else "they are uneven"
     raise Error(
         f"{origins[n + 1]}: the {what} steps from {values[n]:.10g} to {values[n + 1]:.10g} at snapshot {n + 1}, but usually "
-        f"by {usual:.6g}: {cause}. Choose an even stretch with --times, name the parts as separate runs, "
-        "or give --interval to take the snapshots as evenly spaced."
+        f"by {usual:.6g}: {cause}. Choose an even stretch with --times.{more_advice}"
     )
 
 
@@ -51,16 +50,16 @@ def timeline(pieces: list[Piece], chosen: range, options: Options) -> tuple[NDAr
     stated = [piece.times for piece in pieces if piece.times is not None]
     times = np.concatenate(stated)[chosen] if len(stated) == len(pieces) else None
     count = np.arange(len(chosen), dtype=float)
+    numbers = [re.findall(r"(\d+)(?:\.\D\w*)?$", origin) for origin in origins]
+    if times is None and len(set(origins)) == len(origins) > 2 and all(numbers):
+        _check_even(np.array([int(found[0]) for found in numbers]), origins, "number in the name", "")
     if options.interval is not None:
         start = chosen.start * options.interval if times is None else float(times[0])
         return start + count * options.interval * chosen.step, options.interval * chosen.step
 
     if times is None or len(times) < 2:
-        numbers = [re.findall(r"(\d+)(?:\.\D\w*)?$", origin) for origin in origins]
-        if len(set(origins)) == len(origins) > 2 and all(numbers):
-            _check_even(np.array([int(found[0]) for found in numbers]), origins, "number in the name")
         return np.array(chosen, float), None
-    _check_even(times, origins, "time")
+    _check_even(times, origins, "time", " Name the parts as separate runs, or give --interval to take them as evenly spaced.")
     # Rounded to what the file can tell, so that 0.1 in float32 is again 0.1.
     digits = 6 if times.dtype.itemsize == 4 else 12
     interval = float(f"{(float(times[-1]) - float(times[0])) / (len(times) - 1):.{digits}g}")

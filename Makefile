@@ -1,0 +1,76 @@
+# Needs Python 3.11 or later and a C++20 compiler. All else is installed into .venv.
+
+PYTHON ?= python3
+BIN := .venv/bin
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+
+CXX_SOURCES := $(shell find cpp -name '*.cpp')
+C_FILES := $(shell find cpp tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
+BUILD_INPUTS := CMakeLists.txt $(shell find cmake cpp tests/cpp -type f -not -name '*.pyc')
+IN_VENV := PATH="$$PWD/$(BIN):$$PATH"
+# Debian's names. Without them, the tests that need a system MPI are skipped.
+SYSTEM_TOOLS := $(and $(shell command -v gfortran),$(shell command -v mpif90.openmpi),$(wildcard /usr/include/nlohmann),$(wildcard /usr/include/*/cblas.h))
+OPEN_MPI := OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+SYSTEM_CMAKE := $(BIN)/cmake -S . -DPODLEAP_TORCHSCRIPT=OFF -DPODLEAP_WERROR=ON -DMPI_EXECUTABLE_SUFFIX=.openmpi --log-level=WARNING
+
+.PHONY: install demo test lint format stubs sanitize clean
+
+install: build/installed
+
+.venv/ready: pyproject.toml cmake/python_requirements.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/python cmake/python_requirements.py > .venv/build-requirements.txt
+	$(BIN)/pip install --quiet --requirement .venv/build-requirements.txt cmake ninja
+	touch $@
+
+.venv/%-ready: .venv/ready
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+build/installed: .venv/ready $(BUILD_INPUTS)
+	$(IN_VENV) pip install --quiet --no-build-isolation --editable . -Cbuild-dir=build/editable \
+	  -Ccmake.define.PODLEAP_TESTS=ON -Ccmake.define.PODLEAP_WERROR=$(if $(CI),ON,OFF)
+	touch $@
+
+build/system/installed: .venv/ready $(BUILD_INPUTS)
+	$(SYSTEM_CMAKE) -B build/system
+	$(BIN)/cmake --build build/system -- --silent
+	$(BIN)/cmake --install build/system --prefix build/system/install > /dev/null
+	touch $@
+
+demo: build/installed
+	$(BIN)/mpiexec -n 2 $(BIN)/podleap demo --overwrite
+
+test: build/installed .venv/test-ready $(if $(SYSTEM_TOOLS),build/system/installed)
+	$(BIN)/ctest --test-dir build/editable --output-on-failure --no-tests=error
+	$(BIN)/pytest
+
+# Open MPI does not free all that it allocates, so only the test without it looks for leaks.
+sanitize: .venv/ready
+	$(SYSTEM_CMAKE) -B build/sanitize -DPODLEAP_TESTS=ON -DPODLEAP_WERROR=OFF -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+	$(BIN)/cmake --build build/sanitize -- --silent
+	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --exclude-regex guest
+	$(OPEN_MPI) ASAN_OPTIONS=detect_leaks=0 $(BIN)/ctest --test-dir build/sanitize --output-on-failure --tests-regex guest
+
+lint: build/installed .venv/lint-ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m mypy.stubtest --ignore-disjoint-bases --allowlist .ci/stub-allowlist.txt podleap._core podleap._jet
+	printf '%s\n' $(CXX_SOURCES) | xargs -P $(CMAKE_BUILD_PARALLEL_LEVEL) -n 1 $(BIN)/clang-tidy --quiet -p build/editable
+
+format: .venv/lint-ready
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(C_FILES)
+
+stubs: build/installed .venv/lint-ready
+	for module in _core _jet; do $(BIN)/pybind11-stubgen podleap.$$module -o python; done
+	$(MAKE) format
+
+clean:
+	rm -rf .venv build
