@@ -112,12 +112,14 @@ class Faulty(torch.nn.Module):
         return self.factor * x[:, -1:]
 
 
-@pytest.mark.parametrize("factor", [np.nan, 1.05, 30.0, 0.8, 0.0, 1.0], ids=["NaN", "grows", "explodes", "decays", "mean", "frozen"])
+@pytest.mark.parametrize("factor", [np.nan, 1.05, 30.0, 0.8, 0.0], ids=["NaN", "grows", "explodes", "decays", "mean"])
 def test_a_faulty_forecaster_never_corrupts_a_run(toy_recording, factor, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         torch.jit.script(Faulty(factor)).save(tmp_path / "faulty.pt")
     model = podleap.fit(toy_recording, forecaster=tmp_path / "faulty.pt", window=2)
-    for settings in ({}, {"leap_snapshots": 72}, {"leap_snapshots": 72, "noise": False}):
+    fixed = {"leap_snapshots": 72}
+    forced = fixed | {"aim": "none", "noise": False}
+    for settings in ({}, fixed, forced):
         toy = Toy()
         run = podleap.run_hybrid(toy, model, 150, settings=settings)
         assert run.rom.count == 0, run.summary

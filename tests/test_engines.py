@@ -96,7 +96,7 @@ def engines(path, monkeypatch):
     ids=lambda options: " ".join(map(str, options.values())),
 )
 def test_engines_match_float64_pytorch_at_every_step(waves, options, monkeypatch):
-    fitted = podleap.fit(waves, 6, epochs=1, **options)
+    fitted = podleap.fit(waves, 6, epochs=3 if "layers" in options else 1, **options)
     reference, series = oracle(fitted), fitted.array("coefficients")
     histories = np.stack([series[first : first + fitted.window] for first in (0, 100, 200)])
     assert fitted.manifest["selection"]["candidates"][-1]["errors"][0] < 0.7

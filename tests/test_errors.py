@@ -160,7 +160,8 @@ def fill_the_disk(_, model, folder):
 
 def test_a_full_disk_leaves_earlier_results_whole(toy_model, tmp_path):
     ((messages, recorded),) = on_ranks(1, fill_the_disk, toy_model, tmp_path)
-    assert all("too large" in message for message in messages), messages
+    assert all(str(tmp_path) in message for message in messages), messages
+    assert "too large" in messages[0]
     assert len(podleap.open_snapshots(tmp_path / "recording").read()) == recorded == 8
     assert Toy().bind(podleap.Checkpoint(tmp_path / "checkpoint")).restore() == 1.5
     assert podleap.load(tmp_path / "model").modes == 6

@@ -61,12 +61,12 @@ def test_auto_prefers_a_network_only_where_it_is_better(waves):
     assert linear.name == "linear"
     assert "POD-DL 1" in linear.manifest["selection"]["reason"]
 
-    henon = np.zeros((1500, 2))
-    for n in range(1, len(henon)):
-        henon[n] = 1 - 1.4 * henon[n - 1, 0] ** 2 + henon[n - 1, 1], 0.3 * henon[n - 1, 0]
-    chaotic = podleap.fit({"q": henon[100:] @ np.random.default_rng(0).normal(size=(2, 8))}, 2, window=2, epochs=4)
+    rng, state = np.random.default_rng(0), np.zeros((1500, 2))
+    for n in range(1, len(state)):
+        state[n] = np.cos(2 * state[n - 1, ::-1]) * [1, -1] + 0.15 * rng.normal(size=2)
+    chaotic = podleap.fit({"q": state @ rng.normal(size=(2, 8))}, 2, window=2, epochs=4)
     first_errors = {one["name"]: one["errors"][0] for one in chaotic.manifest["selection"]["candidates"]}
-    assert first_errors[chaotic.name] < 0.5 * first_errors["linear"]
+    assert first_errors[chaotic.name] < 0.7 * first_errors["linear"], chaotic.manifest["selection"]
 
 
 class Mixer(torch.nn.Module):

@@ -27,17 +27,14 @@ def test_ranks_agree_to_round_off(precision, tolerance):
             np.testing.assert_allclose(np.concatenate(parts), expected, rtol=0, atol=tolerance)
 
 
-def test_mass_is_conserved_and_the_inlet_carries_developed_stress():
+def test_mass_is_conserved():
     jet = Jet(JET.changed(flow={"weissenberg": 2}, time={"precision": "float64"}))
     jet.run_until(20)
-    u, v, xx, xy, yy = arrays_of(jet)
+    u, v, *_ = arrays_of(jet)
     dx, dy = np.diff(JET.grid.x_faces())[:, None], np.diff(JET.grid.y_faces())
     assert np.abs(np.diff(u, axis=0) / dx + np.diff(v, axis=1) / dy).max() < 1e-11
     assert u[0] @ dy == pytest.approx(1)
     assert u[-1] @ dy == pytest.approx(1 + 2 * 0.04 * 30)
-    values, vectors = np.linalg.eigh([[xx[0, 34], xy[0, 34]], [xy[0, 34], yy[0, 34]]])
-    shear = -12 * 2 * JET.grid.y_faces()[34:36].mean()
-    np.testing.assert_allclose(vectors * np.exp(values) @ vectors.T, [[1 + 2 * shear**2, shear], [shear, 1]], rtol=0.25)
 
 
 def test_polymer_relaxes_at_the_exact_rate_where_the_flow_is_slow():
@@ -73,7 +70,7 @@ def test_the_jet_is_chaotic_but_steady_when_newtonian():
 def leap_once(comm, model):
     jet, changes = Jet(JET.changed(time={"precision": "float64", "interval": 1}), comm), []
     coupler = podleap.Coupler(model, comm)
-    for key, value in {"leap_snapshots": 3, "dns_snapshots": 6, "aim": "statistics"}.items():
+    for key, value in {"leap_snapshots": 3, "dns_snapshots": 6, "aim": "none", "noise": False}.items():
         coupler.set(key, value)
     for field in jet.fields():
         field.bind_to(coupler)

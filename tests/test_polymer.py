@@ -28,7 +28,7 @@ def held_as(variable, conformation):
     identity = np.eye(conformation.shape[-1])
     return {
         "conformation": lambda: conformation,
-        "log": lambda: np.array([scipy.linalg.logm(one) for one in conformation]),
+        "log": lambda: np.array([scipy.linalg.funm(one, np.log) for one in conformation]),
         "root": lambda: np.array([scipy.linalg.sqrtm(one) for one in conformation]),
         "cholesky": lambda: np.linalg.cholesky(conformation),
         "log_cholesky": lambda: with_diagonal(np.linalg.cholesky(conformation), np.log),
@@ -89,13 +89,13 @@ def models(tmp_path_factory):
                 bind(recorder, "conformation", bound, states[time % 3], count)
                 recorder.record(time)
             made[count, bound] = states, podleap.fit(path, dtype="float64")
-    return made
+    return made.get
 
 
 @pytest.mark.parametrize("count", [3, 4, 6])
 @pytest.mark.parametrize(("variable", "bound"), FORMS)
 def test_every_variable_comes_back_from_a_leap(models, variable, bound, count):
-    states, model = models[count, bound]
+    states, model = models((count, bound))
     held = [held_as(variable, state) for state in states]
     coupler, memory = podleap.Coupler(model), held[0].copy()
     bind(coupler, variable, bound, memory, count)
@@ -113,7 +113,7 @@ def test_every_variable_comes_back_from_a_leap(models, variable, bound, count):
 )
 def test_any_coefficients_give_a_valid_tensor(models, form, count, dtype, coefficients):
     variable, bound = form
-    states, model = models[count, bound]
+    states, model = models((count, bound))
     memory, host = np.zeros(states[0].shape, dtype), podleap._core.Model(model.path, "auto")
     bind(host, variable, bound, memory, count)
     host.reconstruct(np.array(coefficients), {})
@@ -124,7 +124,7 @@ def test_any_coefficients_give_a_valid_tensor(models, form, count, dtype, coeffi
 
 
 def test_a_wrong_bound_is_named(models):
-    states, model = models[3, BOUND]
+    states, model = models((3, BOUND))
     coupler = podleap.Coupler(model)
     bind(coupler, "conformation", 900.0, states[0], 3)
     with pytest.raises(podleap.Error, match=r"extensibility 900 but model .* has 400"):

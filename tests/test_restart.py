@@ -135,4 +135,4 @@ def test_a_killed_simulation_resumes_bit_for_bit_or_on_other_ranks(tmp_path):
     command(*simulate, tmp_path / "killed", ranks=1)
     command(*simulate, tmp_path / "unbroken", ranks=2)
     one, two = (podleap.open_snapshots(tmp_path / name).read([1500]) for name in ("killed", "unbroken"))
-    assert np.abs(one - two).max() == pytest.approx(0, abs=1e-5 * np.abs(two).max())
+    assert np.abs(one - two).max() < 1e-5 * np.abs(two).max()

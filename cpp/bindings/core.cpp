@@ -46,7 +46,7 @@ void bind_stacks(Model& model, const py::dict& fields, Index snapshots, Use use)
 }
 
 void define_model(py::module_& module) {
-  py::class_<Model>(module, "Model")
+  py::class_<Model, HostFields>(module, "Model")
       .def(py::init([](const std::filesystem::path& path, const std::string& engine) {
              return std::make_unique<Model>(path, MPI_COMM_NULL, engine_named(engine));
            }),
@@ -116,9 +116,9 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", [] { return name_of(instruction_set()); });
   module.def("check_mpi", [](const py::object& comm) { communicator_of(comm); }, "comm"_a,
              "Raise if mpi4py or the launcher belongs to another MPI.");
+  define_hosts(module);
   define_model(module);
   define_forecaster(module);
-  define_hosts(module);
   define_coupling(module);
   define_store(module);
 }

@@ -41,7 +41,7 @@ template <class Bind>
 void bind_and_keep(const py::object& self, const py::object& key, const py::object& arrays, const Bind& bind) {
   auto& host = self.cast<HostFields&>();
   try {
-    bind(host, py::isinstance<Coupler>(self) || py::isinstance<Checkpoint>(self) ? Use::write : Use::read);
+    bind(host, py::isinstance<Recorder>(self) || py::isinstance<StateReader>(self) ? Use::read : Use::write);
     self.attr("__dict__").attr("setdefault")("_bound", py::dict())[key] = arrays;
   } catch (const Error& error) {
     host.fail(error.what());

@@ -9,9 +9,9 @@ import numpy as np
 
 import podleap
 
-REYNOLDS, WEISSENBERG, BETA, DIFFUSIVITY = 1.0, 20.0, 0.8, 5e-3
-LENGTHS, POINTS = (8 * np.pi, 2 * np.pi), (64, 32)
-STEP, INTERVAL = 0.05, 1.0
+REYNOLDS, WEISSENBERG, BETA, DIFFUSIVITY = 25.0, 2.0, 0.8, 0.02
+LENGTHS, POINTS = (4 * np.pi, 4 * np.pi), (32, 32)
+STEP, INTERVAL = 0.1, 2.0
 
 
 class Kolmogorov:
@@ -26,7 +26,7 @@ class Kolmogorov:
         x, y = dist.local_grids(*bases)
         force["g"] = (BETA + (1 - BETA) / (1 + DIFFUSIVITY * WEISSENBERG)) / REYNOLDS * np.cos(y)
         self.state["u"]["g"] = np.cos(y)
-        self.state["v"]["g"] = 0.05 * (np.sin(x / 2) + np.cos(x / 4 + 1)) + 0 * y
+        self.state["v"]["g"] = 0.1 * (np.sin((x + y) / 2) + np.cos(x + 1) + np.cos(x / 2))
         self.state["xx"]["g"] = self.state["yy"]["g"] = 1
 
         def dx(f):
@@ -106,12 +106,12 @@ def hybrid(flow: Kolmogorov, snapshots: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["record", "plain", "hybrid"])
-    parser.add_argument("--snapshots", type=int, default=1000)
+    parser.add_argument("--snapshots", type=int, default=800)
     given = parser.parse_args()
     logging.disable(logging.INFO)
     flow = Kolmogorov()
     if given.task == "record":
-        podleap.record(flow, "recording", interval=INTERVAL, start=600, snapshots=given.snapshots)
+        podleap.record(flow, "recording", interval=INTERVAL, start=800, snapshots=given.snapshots)
         flow.keep("end-of-recording", restore=False)
         return
     flow.keep("end-of-recording", restore=True)

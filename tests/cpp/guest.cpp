@@ -99,10 +99,15 @@ void be_a_host(const std::string& fixtures, Toy toy) {
   coupler.set("longest_leap", 8);
   coupler.set("dns_snapshots", 2);
   double time = 0;
-  leap(coupler, toy, time, 500);
-  const double warm = bytes_in_use();
-  leap(coupler, toy, time, 10000);
-  CHECK(bytes_in_use() < warm + 65536);
+  leap(coupler, toy, time, 100);
+  // A leak grows in every block. MPI enlarges a pool of its own now and then.
+  int growing_blocks = 0;
+  for (int block = 0; block < 10; ++block) {
+    const double before = bytes_in_use();
+    leap(coupler, toy, time, 1000);
+    growing_blocks += bytes_in_use() > before + 1000;
+  }
+  CHECK(growing_blocks <= 3);
 
   Model network(fixtures + "/network", MPI_COMM_WORLD);
   const std::vector<double> huge(network.window() * network.modes(), 3e38);

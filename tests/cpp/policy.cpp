@@ -35,6 +35,7 @@ Run play(const Schedule& schedule, const std::string& states, Index room = 10000
 
 int main() {
   Settings fixed;
+  fixed.aim = Aim::none;
   fixed.dns_snapshots = 4;
   fixed.leap_snapshots = 40;
   CHECK(play({fixed, {}}, "............").letters == "...l..cl..cl");
@@ -52,6 +53,9 @@ int main() {
   CHECK((calibrated.leaps == std::vector<Index>{50, 100}));
   CHECK(play({{}, chaotic}, std::string(20, '.') + 'x' + std::string(40, '.')).letters.find('l') == 52);
   CHECK(!play({{}, chaotic}, std::string(200, 'x')).policy.trusts({{}, chaotic}, 16));
+
+  fixed.aim = Aim::automatic;
+  CHECK(play({fixed, {}}, std::string(99, '.')).leaps.empty());
 
   Settings exacting;
   exacting.aim = Aim::trajectory;

@@ -92,7 +92,9 @@ Index Pilot::steps_before_spread(const NoiseKey& key, Index steps, double time) 
 void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event) {
   const bool noisy = situation.settings.noise.value_or(!schedule.follows_trajectory);
   const bool must_hold = schedule.follows_trajectory && !noisy;
-  const Index steps = plan.snapshots + (must_hold ? plan.probation : 0);
+  // A shortened leap is judged on a longer forecast, or a faulty one would pass in small pieces.
+  const Index judged = std::min(schedule.leap_snapshots, 8 * calibration_.stretch);
+  const Index steps = std::max(plan.snapshots + (must_hold ? plan.probation : 0), judged);
   NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed), .first_step = situation.sample};
   forecast_.resize(steps * modes_);
   std::string doubt;

@@ -14,7 +14,8 @@ struct Schedule {
   bool follows_trajectory;
   /// Of a cycle when all goes well. The last DNS snapshot is the one from which it leaps.
   Index dns_snapshots;
-  Index leap_snapshots;
+  Index leap_snapshots = 0;
+  bool meets_aim = false;
 };
 
 struct Plan {

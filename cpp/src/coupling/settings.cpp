@@ -82,7 +82,7 @@ void Settings::set(const std::string& key, const Json& value) {
   const Value given(key, value);
   const std::map<std::string, std::function<void()>> setters{
       {"dns_snapshots", [&] { dns_snapshots = given.count(2, longest_stretch); }},
-      {"aim", [&] { aim = given.choice<Aim>({"auto", "trajectory", "statistics"}); }},
+      {"aim", [&] { aim = given.choice<Aim>({"auto", "trajectory", "statistics", "none"}); }},
       {"longest_leap", [&] { longest_leap = given.count(1, longest_stretch); }},
       {"log", [&] { log = given.path(); }},
       {"leap_snapshots", [&] { leap_snapshots = given.count(0, longest_stretch); }},

@@ -13,7 +13,7 @@ namespace podleap {
 
 inline constexpr Index longest_stretch = 1'000'000;
 
-enum class Aim : std::uint8_t { automatic, trajectory, statistics };
+enum class Aim : std::uint8_t { automatic, trajectory, statistics, none };
 enum class HandBack : std::uint8_t { nearest, modes };
 
 /// The Coupler's settings and their defaults. docs/coupling.md describes them.

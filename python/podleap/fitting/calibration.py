@@ -19,7 +19,7 @@ ALARM_DEVIATIONS = 4
 
 
 def _limit(values: Matrix, held_out: Matrix) -> float:
-    logarithms = np.log(held_out + 1e-300)
+    logarithms = np.log(held_out + 1e-6 * values.max() + 1e-300)
     by_spread = np.exp(logarithms.mean() + ALARM_DEVIATIONS * logarithms.std())
     return float(np.clip(by_spread, 1.15 * values.max(), 2 * values.max()))
 

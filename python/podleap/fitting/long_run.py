@@ -11,9 +11,16 @@ from podleap.forecasters.series import Matrix, Series, cut
 
 STEPS = 400
 MEMBERS = 32
+LAGS = (1, 3)
 MOST_RESIDUALS = 4096
 # Over the largest in the data: a noisy forecast beyond this has run away.
 NORM_MARGIN = 1.25
+
+
+def _changes(sequences: Matrix) -> Matrix:
+    """With a floor, since a periodic flow may not change at all over some lag."""
+    floor = 1e-4 * np.square(sequences).sum(axis=2).mean() + 1e-300
+    return np.sqrt([np.square(sequences[:, lag:] - sequences[:, :-lag]).sum(axis=2).mean() + floor for lag in LAGS])
 
 
 @dataclass(frozen=True)
@@ -22,15 +29,16 @@ class Climate:
 
     mean: Matrix
     variance: float
-    change: float
+    changes: Matrix
+    """The RMS change over each of LAGS."""
     largest_norm: float
 
     @classmethod
     def of(cls, seen: Series) -> Climate:
-        values, steps = seen.values[seen.rows], seen.starts(1, 1)
-        change = np.square(seen.values[steps] - seen.values[steps - 1]).sum(axis=1).mean()
+        values = seen.values[seen.rows]
+        changes = _changes(cut(seen.values, seen.starts(0, max(LAGS) + 1), 0, max(LAGS) + 1))
         largest = NORM_MARGIN * np.linalg.norm(values, axis=1).max()
-        return cls(values.mean(axis=0), float(values.var(axis=0).sum()), float(np.sqrt(change)), float(largest))
+        return cls(values.mean(axis=0), float(values.var(axis=0).sum()), changes, float(largest))
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,8 @@ class Drift:
     variance: float
     offset: float
     """Of the mean, over the RMS of the coefficients."""
-    change: float
+    pace: float
+    """The factor by which they change faster or slower than the flow."""
 
     @classmethod
     def of(cls, rollouts: Matrix, climate: Climate) -> Drift:
@@ -55,12 +64,12 @@ class Drift:
             float(np.mean(norms <= climate.largest_norm)),
             float(np.square(late - climate.mean).sum(axis=2).mean() / climate.variance),
             float(np.linalg.norm(late.mean(axis=(0, 1)) - climate.mean) / np.sqrt(climate.variance)),
-            float(np.sqrt(np.square(np.diff(late, axis=1)).sum(axis=2).mean()) / climate.change),
+            float(np.exp(np.abs(np.log(_changes(rollouts) / climate.changes)).max())),
         )
 
     @property
     def keeps_statistics(self) -> bool:
-        return self.bounded >= 0.5 and 0.85 <= self.variance <= 1.15 and self.offset <= 0.25 and 0.6 <= self.change <= 1.6
+        return self.bounded >= 0.5 and 0.85 <= self.variance <= 1.15 and self.offset <= 0.25 and self.pace <= 1.33
 
 
 def noisy_rollouts(forecaster: Forecaster, validation: Series, steps: int, seed: int, members: int = MEMBERS) -> Matrix:
