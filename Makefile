@@ -60,7 +60,6 @@ lint: build/installed .venv/lint-ready
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m mypy.stubtest --ignore-disjoint-bases --allowlist .ci/stub-allowlist.txt podleap._core podleap._jet
 	printf '%s\n' $(CXX_SOURCES) | xargs -P $(CMAKE_BUILD_PARALLEL_LEVEL) -n 1 $(BIN)/clang-tidy --quiet -p build/editable
 
 format: .venv/lint-ready

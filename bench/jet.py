@@ -43,7 +43,10 @@ def main() -> None:
             mine[...] = theirs
         one.time = 0
         one.resume()
-    say(f"ns per cell-step on {COMM.size} rank(s): float32 {cost(single):.1f}, float64 {cost(Jet(jet.case)):.1f}")
+    say(
+        f"ns per cell-step on {COMM.size} rank(s): float32 {cost(single):.1f}, float64 "
+        f"{cost(Jet(jet.case)):.1f}"
+    )
 
     arrays(twin)[2][...] *= 1 + 1e-12
     twin.resume()
@@ -52,13 +55,19 @@ def main() -> None:
         jet.run_until(end)
         twin.run_until(end)
         distances.append(norm(arrays(jet)[1] - arrays(twin)[1]))
-    say(f"twin run: {distances[0]:.1e} to {distances[-1]:.1e}, Lyapunov exponent {np.polyfit(times, np.log(distances), 1)[0]:.3f}")
+    say(
+        f"twin run: {distances[0]:.1e} to {distances[-1]:.1e}, Lyapunov exponent "
+        f"{np.polyfit(times, np.log(distances), 1)[0]:.3f}"
+    )
 
     newtonian = Jet(CASE.changed(flow={"viscosity_ratio": 1}))
     newtonian.run_until(1000)
     before = arrays(newtonian)[0].copy()
     newtonian.run_until(1050)
-    say(f"Newtonian: u changes by {norm(arrays(newtonian)[0] - before) / norm(before):.1e} of its norm in 50 time units")
+    say(
+        f"Newtonian: u changes by {norm(arrays(newtonian)[0] - before) / norm(before):.1e} of its "
+        "norm in 50 time units"
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,14 @@ from pathlib import Path
 import numpy as np
 
 import podleap
-from podleap.hybrid.comparison import EQUAL_COST, HYBRID, TRAINING, compare, equal_cost_snapshots, moments_of
+from podleap.hybrid.comparison import (
+    EQUAL_COST,
+    HYBRID,
+    TRAINING,
+    compare,
+    equal_cost_snapshots,
+    moments_of,
+)
 from podleap.jet import Case, Jet, load_case
 from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes
@@ -24,15 +31,28 @@ CHAOTIC, PERIODIC = load_case("jet2d"), load_case("jet2d-periodic")
 
 def recording(name: str, case: Case, snapshots: int, seed: int) -> Path:
     if not (FOLDER / name).exists():
-        podleap.record(Jet(case, seed=seed), FOLDER / name, interval=case.time.interval, snapshots=snapshots, start=0)
+        podleap.record(
+            Jet(case, seed=seed),
+            FOLDER / name,
+            interval=case.time.interval,
+            snapshots=snapshots,
+            start=0,
+        )
     return FOLDER / name
 
 
 @cache
 def model(name: str) -> podleap.Model:
     if not (FOLDER / name).exists():
-        data = recording("periodic", PERIODIC, 1000, 0) if name == "periodic-model" else recording("train", CHAOTIC, 3000, 0)
-        options = {"periodic-model": {"period": PERIODIC.period}, "pod-dl": {"forecaster": "pod-dl", "window": 16}}
+        data = (
+            recording("periodic", PERIODIC, 1000, 0)
+            if name == "periodic-model"
+            else recording("train", CHAOTIC, 3000, 0)
+        )
+        options = {
+            "periodic-model": {"period": PERIODIC.period},
+            "pod-dl": {"forecaster": "pod-dl", "window": 16},
+        }
         podleap.fit(data, output=FOLDER / name, **options.get(name, {}))
     return podleap.load(FOLDER / name)
 
@@ -56,14 +76,30 @@ def cycles() -> None:
     for engine in ("native", "torchscript"):
         jet, changes, eigenvalues = spun_up(CHAOTIC, 1), [], []
 
-        def resume(jet: Jet = jet, changes: list = changes, eigenvalues: list = eigenvalues) -> None:
+        def resume(
+            jet: Jet = jet, changes: list = changes, eigenvalues: list = eigenvalues
+        ) -> None:
             xx, xy, yy = jet.fields()[2].components.values()
-            eigenvalues.append(np.exp(np.linalg.eigvalsh(np.array([[xx, xy], [xy, yy]], float).T)).min())
+            eigenvalues.append(
+                np.exp(np.linalg.eigvalsh(np.array([[xx, xy], [xy, yy]], float).T)).min()
+            )
             changes.append(Jet.resume(jet))
 
         jet.resume = resume
-        run = podleap.run_hybrid(jet, model("pod-dl"), 16000, engine=engine, settings={"dns_snapshots": 8, "leap_snapshots": 72})
-        print(engine, run.summary["snapshots"], run.summary["events"], f"smallest eigenvalue of C {min(eigenvalues):.2g}, largest correction {max(changes):.1e}")
+        run = podleap.run_hybrid(
+            jet,
+            model("pod-dl"),
+            16000,
+            engine=engine,
+            settings={"dns_snapshots": 8, "leap_snapshots": 72},
+        )
+        print(
+            engine,
+            run.summary["snapshots"],
+            run.summary["events"],
+            f"smallest eigenvalue of C {min(eigenvalues):.2g}, largest correction "
+            f"{max(changes):.1e}",
+        )
 
 
 def periodic() -> None:
@@ -76,7 +112,11 @@ def periodic() -> None:
     seconds = middle - began, time.perf_counter() - middle
     fluctuation = np.sqrt(fitted.array("variance")[0, : len(velocity(plain))].sum())
     error = np.linalg.norm(velocity(hybrid) - velocity(plain)) / fluctuation
-    print(f"{seconds[0]:.2f} s against {seconds[1]:.1f} s: {seconds[1] / seconds[0]:.1f}x; final error {error:.1e}", run.summary["events"])
+    print(
+        f"{seconds[0]:.2f} s against {seconds[1]:.1f} s: {seconds[1] / seconds[0]:.1f}x; "
+        f"final error {error:.1e}",
+        run.summary["events"],
+    )
 
 
 def chaotic(name: str = "model") -> None:
@@ -86,13 +126,30 @@ def chaotic(name: str = "model") -> None:
         began = time.perf_counter()
         run = podleap.run_hybrid(jet, fitted, 16000, settings={"seed": seed})
         seconds, plain = time.perf_counter() - began, spun_up(CHAOTIC, seed)
-        control = podleap.run_hybrid(plain, fitted, 4 * equal_cost_snapshots(run), settings={"leap_snapshots": 0})
+        control = podleap.run_hybrid(
+            plain, fitted, 4 * equal_cost_snapshots(run), settings={"leap_snapshots": 0}
+        )
         tables.append(compare(run, control, reference, JetAxes(0, 1), 6).table)
-        alarms = sum("unlike" in event["reason"] and event["kind"] == "observe" for event in run.events)
+        alarms = sum(
+            "unlike" in event["reason"] and event["kind"] == "observe" for event in run.events
+        )
         speed_up = 4000 * control.summary["dns_seconds_per_snapshot"] / seconds
-        print(f"seed {seed}: {speed_up:.1f}x", run.summary["events"], f"{alarms} alarms outside probation;", percentages(tables[-1][HYBRID]["difference"]))
+        print(
+            f"seed {seed}: {speed_up:.1f}x",
+            run.summary["events"],
+            f"{alarms} alarms outside probation;",
+            percentages(tables[-1][HYBRID]["difference"]),
+        )
     for row in (HYBRID, EQUAL_COST, TRAINING):
-        print(f"{row}:", percentages({key: np.mean([table[row]["difference"][key] for table in tables]) for key in tables[0][row]["difference"]}))
+        print(
+            f"{row}:",
+            percentages(
+                {
+                    key: np.mean([table[row]["difference"][key] for table in tables])
+                    for key in tables[0][row]["difference"]
+                }
+            ),
+        )
 
 
 def other_flows() -> None:
@@ -105,7 +162,13 @@ def other_flows() -> None:
         print(f"Wi = {weissenberg}:", run.summary["events"], dict(run.summary["reasons"]))
         run = podleap.run_hybrid(spun_up(case, 1), fitted, 4 * 3000, learn=True)
         own = moments_of(podleap.open_snapshots(recording(f"wi-{weissenberg}", case, 3000, 2)))
-        print("  learning:", run.summary["snapshots"], run.summary["events"], [stage.model.name for stage in run.stages], percentages(statistics.differences(run.moments, own)))
+        print(
+            "  learning:",
+            run.summary["snapshots"],
+            run.summary["events"],
+            [stage.model.name for stage in run.stages],
+            percentages(statistics.differences(run.moments, own)),
+        )
 
 
 def observing() -> None:
@@ -120,11 +183,20 @@ def observing() -> None:
         coupler.advance(jet.time)
         row[:] = middle - began, time.perf_counter() - middle
     solver, observer = np.median(seconds, axis=0)
-    print(f"observing takes {1e3 * observer:.2f} ms of {1e3 * solver:.1f} ms a snapshot: {observer / solver:.2%}")
+    print(
+        f"observing takes {1e3 * observer:.2f} ms of {1e3 * solver:.1f} ms a snapshot: "
+        f"{observer / solver:.2%}"
+    )
 
 
 if __name__ == "__main__":
-    studies = {"cycles": cycles, "periodic": periodic, "chaotic": chaotic, "other-flows": other_flows, "observing": observing}
+    studies = {
+        "cycles": cycles,
+        "periodic": periodic,
+        "chaotic": chaotic,
+        "other-flows": other_flows,
+        "observing": observing,
+    }
     studies["chaotic-pod-dl"] = lambda: chaotic("pod-dl")
     for wanted in sys.argv[2:]:
         print(f"{wanted}:", flush=True)

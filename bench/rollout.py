@@ -25,18 +25,24 @@ STEPS, ROUNDS = 80, 15
 SETS = ("portable", "avx2", "avx512")
 
 
-def stepping(call: Callable[[np.ndarray], np.ndarray], model: podleap.Model) -> Callable[[np.ndarray], np.ndarray]:
+def stepping(
+    call: Callable[[np.ndarray], np.ndarray], model: podleap.Model
+) -> Callable[[np.ndarray], np.ndarray]:
     def rollout(history: np.ndarray) -> np.ndarray:
         sequence = np.empty((1, model.window + STEPS + model.ahead, model.modes), np.float32)
         sequence[0, : model.window] = history
         for first in range(0, STEPS, model.ahead):
-            sequence[:, first + model.window :][:, : model.ahead] = call(sequence[:, first : first + model.window])
+            sequence[:, first + model.window :][:, : model.ahead] = call(
+                sequence[:, first : first + model.window]
+            )
         return sequence[0, model.window :][:STEPS]
 
     return rollout
 
 
-def contenders(model: podleap.Model, network: torch.nn.Module) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
+def contenders(
+    model: podleap.Model, network: torch.nn.Module
+) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
     found = {}
     for name in SETS[SETS.index(_core.instruction_set()) :: -1]:
         os.environ["PODLEAP_INSTRUCTION_SET"] = name
@@ -48,7 +54,13 @@ def contenders(model: podleap.Model, network: torch.nn.Module) -> dict[str, Call
     found["torchscript"] = lambda history: scripted.rollout(history, STEPS)
 
     exported, options = io.BytesIO(), onnxruntime.SessionOptions()
-    torch.onnx.export(network, (torch.zeros(1, model.window, model.modes),), exported, input_names=["x"], dynamo=False)
+    torch.onnx.export(
+        network,
+        (torch.zeros(1, model.window, model.modes),),
+        exported,
+        input_names=["x"],
+        dynamo=False,
+    )
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(exported.getvalue(), options)
     found["ONNX Runtime"] = stepping(lambda window: session.run(None, {"x": window})[0], model)
@@ -62,8 +74,16 @@ def main() -> None:
     torch.set_grad_enabled(False)
     for path in sys.argv[1:]:
         model = podleap.load(path)
-        arguments = model.manifest["forecaster"]["layers"], model.modes, model.window, model.array("parameters")[0].astype(np.float32)
-        runs, exact = contenders(model, build_network(*arguments).eval()), build_network(*arguments).double()
+        arguments = (
+            model.manifest["forecaster"]["layers"],
+            model.modes,
+            model.window,
+            model.array("parameters")[0].astype(np.float32),
+        )
+        runs, exact = (
+            contenders(model, build_network(*arguments).eval()),
+            build_network(*arguments).double(),
+        )
         series = model.array("coefficients")
         history, seconds, errors = series[: model.window], {name: [] for name in runs}, {}
         for name, run in runs.items():
@@ -77,8 +97,14 @@ def main() -> None:
                 seconds[name].append(time.perf_counter() - began)
         cost = {name: 1e6 * statistics.median(values) / STEPS for name, values in seconds.items()}
         peer, ours = min(cost["ONNX Runtime"], cost["PyTorch"]), _core.instruction_set()
-        print(f"{model.name}, window {model.window}, {model.ahead} ahead, {model.modes} modes: {peer / cost[ours]:.1f}x the fastest peer")
-        print(*(f"  {name:13} {cost[name]:8.1f} us  worst error {errors[name]:.1e}" for name in runs), sep="\n")
+        print(
+            f"{model.name}, window {model.window}, {model.ahead} ahead, {model.modes} modes: "
+            f"{peer / cost[ours]:.1f}x the fastest peer"
+        )
+        print(
+            *(f"  {name:13} {cost[name]:8.1f} us  worst error {errors[name]:.1e}" for name in runs),
+            sep="\n",
+        )
 
 
 if __name__ == "__main__":

@@ -21,17 +21,24 @@ def main() -> None:
     given = parser.parse_args()
 
     def curve(**recipe: object) -> tuple[np.ndarray, np.ndarray]:
-        model = podleap.fit(given.recording, forecaster=given.forecaster, layers=given.layers, **recipe)
+        model = podleap.fit(
+            given.recording, forecaster=given.forecaster, layers=given.layers, **recipe
+        )
         record = model.manifest["forecaster"]["training"]
         return np.array(record["seconds"]), np.array(record["one_call_errors"])
 
     their_seconds, their_errors = curve(recipe="authors", epochs=given.epochs)
     our_seconds, our_errors = curve()
     best = their_errors.argmin()
-    print(f"authors: {their_errors[best]:.4f} at epoch {best + 1}, after {their_seconds[best]:.0f} s")
+    print(
+        f"authors: {their_errors[best]:.4f} at epoch {best + 1}, after {their_seconds[best]:.0f} s"
+    )
     print(f"default: {our_errors.min():.4f} at best, in {our_seconds[-1]:.0f} s in all")
     if (reached := our_seconds[our_errors <= their_errors[best]]).size:
-        print(f"default reaches theirs after {reached[0]:.1f} s: {their_seconds[best] / reached[0]:.1f}x sooner")
+        print(
+            f"default reaches theirs after {reached[0]:.1f} s: "
+            f"{their_seconds[best] / reached[0]:.1f}x sooner"
+        )
     else:
         print("default never reaches theirs")
 

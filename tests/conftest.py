@@ -1,8 +1,8 @@
 import hypothesis
 import pytest
-from toy import INTERVAL, Toy, noisy_waves
 
 import podleap
+from toy import INTERVAL, Toy, noisy_waves
 
 hypothesis.settings.register_profile("podleap", deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("podleap")

@@ -4,11 +4,11 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from ranks import message_of, on_ranks
-from toy import INTERVAL, Toy, exact
 
 import podleap
 from podleap.hybrid import read_log
+from ranks import message_of, on_ranks
+from toy import INTERVAL, Toy, exact
 
 
 @pytest.mark.parametrize("engine", ["native", "torchscript"])
@@ -50,7 +50,9 @@ def test_fields_at_covers_the_last_leap(toy_model):
         (event.time, {"u": out[0, 1:]}, "same extents"),
         (event.time, {"xx": out[0]}, "all 3 components"),
     ]:
-        assert message in message_of(lambda time=time, outputs=outputs: coupler.fields_at(time, outputs))
+        assert message in message_of(
+            lambda time=time, outputs=outputs: coupler.fields_at(time, outputs)
+        )
 
 
 def spoil_a_leap(comm, model, how, log):
@@ -73,7 +75,12 @@ def spoil_a_leap(comm, model, how, log):
         else:
             toy.state[0, 0, 0] = {"nan": np.nan, "huge": 1e25, "implausible": 4}[how]
     event = coupler.advance(toy.time + 0.01) if how == "reject" else toy.sample(coupler)
-    assert (event.kind, event.overwritten, event.on_probation, event.time) == ("rollback", True, False, leap.start)
+    assert (event.kind, event.overwritten, event.on_probation, event.time) == (
+        "rollback",
+        True,
+        False,
+        leap.start,
+    )
     assert before == (toy.padded.tobytes(), toy.steps.tobytes(), pressure.tobytes())
     toy.time = event.time
     shorter = toy.run_to("leap", coupler)
@@ -83,7 +90,13 @@ def spoil_a_leap(comm, model, how, log):
     return event.reason
 
 
-SETBACKS = {"reject": "rejected", "no step": "rejected", "nan": "blown up", "huge": "blown up", "implausible": "left the forecast"}
+SETBACKS = {
+    "reject": "rejected",
+    "no step": "rejected",
+    "nan": "blown up",
+    "huge": "blown up",
+    "implausible": "left the forecast",
+}
 
 
 def spoil_leaps(comm, model, folder):
@@ -94,11 +107,22 @@ def spoil_leaps(comm, model, folder):
 def test_a_rollback_restores_every_bit_and_leaves_no_trace(toy_model, count, tmp_path):
     model = podleap.load(toy_model)
     for reasons in on_ranks(count, spoil_leaps, toy_model, tmp_path):
-        assert all(wanted in reason or how == "huge" for (how, wanted), reason in zip(SETBACKS.items(), reasons, strict=True))
+        assert all(
+            wanted in reason or how == "huge"
+            for (how, wanted), reason in zip(SETBACKS.items(), reasons, strict=True)
+        )
     for how in SETBACKS:
         log = read_log(tmp_path / f"{how}.jsonl")
         np.testing.assert_allclose(np.diff(log.times), INTERVAL)
-        truth = model.project(dict(zip(model.layout, np.array([exact(time) for time in log.times]).swapaxes(0, 1), strict=True)))
+        truth = model.project(
+            dict(
+                zip(
+                    model.layout,
+                    np.array([exact(time) for time in log.times]).swapaxes(0, 1),
+                    strict=True,
+                )
+            )
+        )
         np.testing.assert_allclose(log.coefficients, truth, atol=2e-3)
         assert 0 < log.rom.sum() < len(log.rom)
 
@@ -112,7 +136,9 @@ class Faulty(torch.nn.Module):
         return self.factor * x[:, -1:]
 
 
-@pytest.mark.parametrize("factor", [np.nan, 1.05, 30.0, 0.8, 0.0], ids=["NaN", "grows", "explodes", "decays", "mean"])
+@pytest.mark.parametrize(
+    "factor", [np.nan, 1.05, 30.0, 0.8, 0.0], ids=["NaN", "grows", "explodes", "decays", "mean"]
+)
 def test_a_faulty_forecaster_never_corrupts_a_run(toy_recording, factor, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         torch.jit.script(Faulty(factor)).save(tmp_path / "faulty.pt")
@@ -149,7 +175,8 @@ def test_the_clock_leaves_no_sliver_and_misses_no_sample(toy_model):
     "text",
     [
         '{"leap_snapshots": 9, "dns_snapshots": 3}',
-        '\ufeff{\r\n\t"Leap_Snapshots": 9.0, // short\r\n\t"DNS_SNAPSHOTS": "3", "Noise": "False", "aim": "Auto"\r\n}\r\n',
+        '\ufeff{\r\n\t"Leap_Snapshots": 9.0, // short\r\n\t"DNS_SNAPSHOTS": "3", "Noise": '
+        '"False", "aim": "Auto"\r\n}\r\n',
     ],
 )
 def test_settings_files_as_people_save_them(toy_model, text, tmp_path):

@@ -23,17 +23,29 @@ def oracle(model):
 
     def loaded(module):
         module = module.double()
-        module.load_state_dict({name: take(*value.shape) for name, value in module.state_dict().items()})
+        module.load_state_dict(
+            {name: take(*value.shape) for name, value in module.state_dict().items()}
+        )
         return module
 
     if model.name == "linear":
         direct = loaded(nn.Linear(model.window * channels, ahead * channels))
         return lambda x: direct(x.flatten(1)).view(len(x), ahead, -1)
-    width = next(layer for layer in model.manifest["forecaster"]["layers"] if "outputs" in layer or "layers" in layer)
+    width = next(
+        layer
+        for layer in model.manifest["forecaster"]["layers"]
+        if "outputs" in layer or "layers" in layer
+    )
     if model.name == "linear-mlp":
-        inputs, outputs, hidden = model.window * channels, ahead * channels, width["layers"][0]["outputs"]
+        inputs, outputs, hidden = (
+            model.window * channels,
+            ahead * channels,
+            width["layers"][0]["outputs"],
+        )
         direct = loaded(nn.Linear(inputs, outputs))
-        correction = loaded(nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs)))
+        correction = loaded(
+            nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+        )
         return lambda x: (direct(x.flatten(1)) + correction(x.flatten(1))).view(len(x), ahead, -1)
 
     kind, depth, width = *model.name.split(), width["outputs"]
@@ -48,8 +60,15 @@ def oracle(model):
     else:
         embed = loaded(nn.Linear(channels, width))
         blocks = [
-            (loaded(nn.LayerNorm(width)), loaded(nn.LSTM(width, width, batch_first=True)),
-             loaded(nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width))))
+            (
+                loaded(nn.LayerNorm(width)),
+                loaded(nn.LSTM(width, width, batch_first=True)),
+                loaded(
+                    nn.Sequential(
+                        nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width)
+                    )
+                ),
+            )
             for _ in range(int(depth))
         ]
         spread, head = loaded(nn.Linear(width, width * ahead)), loaded(nn.Linear(width, channels))
@@ -61,7 +80,10 @@ def oracle(model):
             return x
 
     out_gain, out_shift = take(channels), take(channels)
-    return lambda x: head(spread(body(x * gain + shift)[:, -1]).view(len(x), ahead, width)) * out_gain + out_shift
+    return lambda x: (
+        head(spread(body(x * gain + shift)[:, -1]).view(len(x), ahead, width)) * out_gain
+        + out_shift
+    )
 
 
 def worst_step_error(model, reference, histories, steps=80):
@@ -71,7 +93,9 @@ def worst_step_error(model, reference, histories, steps=80):
     for first in range(0, steps - model.ahead + 1, model.ahead):
         with torch.no_grad():
             expected = reference(torch.tensor(sequence[:, first : first + model.window])).numpy()
-        worst = max(worst, np.abs(sequence[:, first + model.window :][:, : model.ahead] - expected).max())
+        worst = max(
+            worst, np.abs(sequence[:, first + model.window :][:, : model.ahead] - expected).max()
+        )
     return worst / model.array("coefficients").std()
 
 
@@ -102,14 +126,22 @@ def test_engines_match_float64_pytorch_at_every_step(waves, options, monkeypatch
     assert fitted.manifest["selection"]["candidates"][-1]["errors"][0] < 0.7
     for name, model in engines(fitted.path, monkeypatch):
         assert worst_step_error(model, reference, histories) < 1e-5, name
-        np.testing.assert_allclose(model.rollout(histories[1], 6), model.rollout(histories, 6)[1], atol=1e-3)
+        np.testing.assert_allclose(
+            model.rollout(histories[1], 6), model.rollout(histories, 6)[1], atol=1e-3
+        )
 
 
 @pytest.mark.parametrize(
     ("kind", "depth", "ahead", "count"),
     [
-        ("pod-dl", 1, 1, 33_241), ("pod-dl", 3, 1, 99_801), ("pod-dl", 5, 1, 166_361), ("pod-dl", 1, 5, 49_881),
-        ("pod-rdl", 3, 1, 206_937), ("pod-rdl", 5, 1, 339_929), ("pod-rdl", 7, 1, 472_921), ("pod-rdl", 7, 5, 489_561),
+        ("pod-dl", 1, 1, 33_241),
+        ("pod-dl", 3, 1, 99_801),
+        ("pod-dl", 5, 1, 166_361),
+        ("pod-dl", 1, 5, 49_881),
+        ("pod-rdl", 3, 1, 206_937),
+        ("pod-rdl", 5, 1, 339_929),
+        ("pod-rdl", 7, 1, 472_921),
+        ("pod-rdl", 7, 5, 489_561),
     ],
 )
 def test_parameter_counts_are_the_papers(kind, depth, ahead, count):
@@ -126,7 +158,11 @@ def test_noise_is_seeded_keeps_the_variance_and_is_alike_on_both_engines(waves_m
     assert not np.allclose(ensemble[0], waves_model.rollout(history, 300, seed=2))
     assert ensemble[:, 100:].var() == pytest.approx(series.var(), rel=0.1)
     assert waves_model.rollout(history, 300)[100:].var() < 0.05 * series.var()
-    np.testing.assert_allclose(podleap.load(waves_model, "torchscript").rollout(history, 300, seed=1), ensemble[0], atol=1e-3)
+    np.testing.assert_allclose(
+        podleap.load(waves_model, "torchscript").rollout(history, 300, seed=1),
+        ensemble[0],
+        atol=1e-3,
+    )
 
 
 def test_bad_histories_are_named(waves_model):

@@ -9,18 +9,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ranks import BIN, command, run
 
 import podleap
+from ranks import BIN, command, run
 
 ROOT = Path(__file__).parents[1]
 # A plain CMake install with the system's MPI and BLAS, which `make test` builds if it can.
 SYSTEM = ROOT / "build" / "system" / "install"
 needs_system = pytest.mark.skipif(
-    not SYSTEM.exists(), reason="the Fortran example and the system build need gfortran, Open MPI, OpenBLAS and nlohmann-json"
+    not SYSTEM.exists(),
+    reason="the Fortran example and the system build need gfortran, Open MPI, OpenBLAS and "
+    "nlohmann-json",
 )
 SYSTEM_ENVIRONMENT = os.environ | {
-    "PATH": os.pathsep.join(part for part in os.environ["PATH"].split(os.pathsep) if Path(part) != BIN),
+    "PATH": os.pathsep.join(
+        part for part in os.environ["PATH"].split(os.pathsep) if Path(part) != BIN
+    ),
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -33,7 +37,15 @@ def on_open_mpi(*words, **options):
 
 def build(source, folder, package):
     shutil.copytree(source, folder / "source")
-    run(BIN / "cmake", "-S", folder / "source", "-B", folder / "build", f"-Dpodleap_DIR={package}", env=SYSTEM_ENVIRONMENT)
+    run(
+        BIN / "cmake",
+        "-S",
+        folder / "source",
+        "-B",
+        folder / "build",
+        f"-Dpodleap_DIR={package}",
+        env=SYSTEM_ENVIRONMENT,
+    )
     run(BIN / "cmake", "--build", folder / "build", env=SYSTEM_ENVIRONMENT)
     return folder / "build" / "channel"
 
@@ -44,10 +56,15 @@ def result_of(done):
 
 @pytest.fixture(scope="module")
 def python_host(tmp_path_factory):
-    folder, host = tmp_path_factory.mktemp("python"), [sys.executable, ROOT / "examples" / "python" / "channel.py"]
+    folder, host = (
+        tmp_path_factory.mktemp("python"),
+        [sys.executable, ROOT / "examples" / "python" / "channel.py"],
+    )
     run(*host, "record", folder / "recording", ranks=2)
     podleap.fit(folder / "recording", period=2, output=folder / "model")
-    result = result_of(run(*host, "leap", folder / "model", "--output", folder / "output.txt", ranks=2))
+    result = result_of(
+        run(*host, "leap", folder / "model", "--output", folder / "output.txt", ranks=2)
+    )
     assert result[0] >= 5
     return folder, host, result
 
@@ -55,8 +72,14 @@ def python_host(tmp_path_factory):
 def check_against_python(launch, program, python_host, folder, engine="auto"):
     reference, _, expected = python_host
     launch(program, "record", folder / "recording")
-    np.testing.assert_allclose(podleap.open_snapshots(folder / "recording").read(), podleap.open_snapshots(reference / "recording").read(), atol=1e-5)
-    assert result_of(launch(program, "leap", reference / "model", engine)) == pytest.approx(expected, rel=1e-5)
+    np.testing.assert_allclose(
+        podleap.open_snapshots(folder / "recording").read(),
+        podleap.open_snapshots(reference / "recording").read(),
+        atol=1e-5,
+    )
+    assert result_of(launch(program, "leap", reference / "model", engine)) == pytest.approx(
+        expected, rel=1e-5
+    )
     failed = launch(program, "leap", folder / "recording", check=False)
     assert (failed.returncode, failed.stderr.count("is a recording, not a model")) == (1, 2)
 
@@ -67,9 +90,21 @@ def on_mpich(*words, **options):
 
 def test_a_hosts_own_output_is_whole_across_rollbacks(python_host, tmp_path):
     folder, host, expected = python_host
-    result = result_of(run(*host, "leap", folder / "model", "--reject=2", "--output", tmp_path / "output.txt", ranks=2))
+    result = result_of(
+        run(
+            *host,
+            "leap",
+            folder / "model",
+            "--reject=2",
+            "--output",
+            tmp_path / "output.txt",
+            ranks=2,
+        )
+    )
     assert result[1:] == pytest.approx(expected[1:], rel=1e-3)
-    plain, rejected = (np.loadtxt(place / "output.txt", usecols=(0, 1)) for place in (folder, tmp_path))
+    plain, rejected = (
+        np.loadtxt(place / "output.txt", usecols=(0, 1)) for place in (folder, tmp_path)
+    )
     np.testing.assert_allclose(rejected[:, 0], 0.25 * np.arange(1, 801))
     np.testing.assert_allclose(rejected, plain, atol=5e-3)
     # The flow is periodic, and so must be the output of DNS and ROM stretches together.
@@ -77,24 +112,38 @@ def test_a_hosts_own_output_is_whole_across_rollbacks(python_host, tmp_path):
 
 
 def test_cpp_leaps_through_libtorch_with_the_wheel(python_host, tmp_path):
-    program = build(ROOT / "examples" / "cpp", tmp_path, command("config", "--cmake-dir").stdout.strip())
+    program = build(
+        ROOT / "examples" / "cpp", tmp_path, command("config", "--cmake-dir").stdout.strip()
+    )
     check_against_python(on_mpich, program, python_host, tmp_path, "torchscript")
 
 
 def test_c_builds_with_the_wheel(python_host, tmp_path):
-    program = build(ROOT / "examples" / "c", tmp_path, command("config", "--cmake-dir").stdout.strip())
+    program = build(
+        ROOT / "examples" / "c", tmp_path, command("config", "--cmake-dir").stdout.strip()
+    )
     check_against_python(on_mpich, program, python_host, tmp_path)
 
 
 def flags_from_pkg_config(folder):
-    return shlex.split(run("pkg-config", "--cflags", "--libs", "podleap", env=os.environ | {"PKG_CONFIG_PATH": str(folder)}).stdout)
+    return shlex.split(
+        run(
+            "pkg-config",
+            "--cflags",
+            "--libs",
+            "podleap",
+            env=os.environ | {"PKG_CONFIG_PATH": str(folder)},
+        ).stdout
+    )
 
 
 @pytest.mark.skipif(not shutil.which("pkg-config"), reason="needs pkg-config")
 def test_pkg_config_finds_the_wheel(python_host, tmp_path):
     flags = flags_from_pkg_config(command("config", "--pkg-config-dir").stdout.strip())
     run("cc", ROOT / "examples" / "c" / "channel.c", *flags, "-lm", "-o", tmp_path / "channel")
-    assert result_of(on_mpich(tmp_path / "channel", "leap", python_host[0] / "model")) == pytest.approx(python_host[2], rel=1e-5)
+    assert result_of(
+        on_mpich(tmp_path / "channel", "leap", python_host[0] / "model")
+    ) == pytest.approx(python_host[2], rel=1e-5)
 
 
 @needs_system
@@ -106,19 +155,37 @@ def test_hosts_build_against_a_system_install(python_host, language, tmp_path):
 
 @needs_system
 def test_fortran_takes_sections_and_refuses_temporaries(tmp_path):
-    flags, module = flags_from_pkg_config(SYSTEM / "lib" / "pkgconfig"), SYSTEM / "include" / "podleap" / "podleap.f90"
-    compiler = ["mpif90.openmpi", "-std=f2018", "-fcheck=all", "-ffpe-trap=invalid,zero,overflow", module]
+    flags, module = (
+        flags_from_pkg_config(SYSTEM / "lib" / "pkgconfig"),
+        SYSTEM / "include" / "podleap" / "podleap.f90",
+    )
+    compiler = [
+        "mpif90.openmpi",
+        "-std=f2018",
+        "-fcheck=all",
+        "-ffpe-trap=invalid,zero,overflow",
+        module,
+    ]
     source = ROOT / "tests" / "fortran" / "sections.f90"
     run(*compiler, source, *flags, "-o", "sections", cwd=tmp_path)
-    assert on_open_mpi(tmp_path / "sections", ROOT / "tests" / "fixtures" / "format-1" / "linear", cwd=tmp_path).stdout.count("all well") == 2
+    assert (
+        on_open_mpi(
+            tmp_path / "sections", ROOT / "tests" / "fixtures" / "format-1" / "linear", cwd=tmp_path
+        ).stdout.count("all well")
+        == 2
+    )
     i, j, k = np.indices((4, 6, 3)) + 1
     fields = podleap.open_snapshots(tmp_path / "recording").fields([0])
     assert np.array_equal(fields["box"][0], 100 * i + 10 * j + k)
     assert fields["listed"][0].tolist() == [1, 2, 3, 4]
 
     for misuse in ("2*box(2, 1:4, 1:3, 1:3)", "box(2, [1, 3], 1:3, 1:3)"):
-        (tmp_path / "misuse.f90").write_text(source.read_text().replace('"box", box(2, 1:4, 1:3, 1:3)', f'"box", {misuse}'))
-        assert run(*compiler, "-fsyntax-only", "misuse.f90", cwd=tmp_path, check=False).returncode != 0
+        (tmp_path / "misuse.f90").write_text(
+            source.read_text().replace('"box", box(2, 1:4, 1:3, 1:3)', f'"box", {misuse}')
+        )
+        assert (
+            run(*compiler, "-fsyntax-only", "misuse.f90", cwd=tmp_path, check=False).returncode != 0
+        )
 
 
 @needs_system
@@ -129,5 +196,8 @@ def test_mixing_mpis_is_named(tmp_path):
     assert (other.returncode, "mpi4py runs on Open MPI" in other.stderr) == (1, True), other.stderr
 
     program = build(ROOT / "examples" / "c", tmp_path, SYSTEM / "lib" / "cmake" / "podleap")
-    assert "belongs to another MPI" in on_mpich(program, "record", tmp_path / "run", check=False, env=SYSTEM_ENVIRONMENT).stderr
+    assert (
+        "belongs to another MPI"
+        in on_mpich(program, "record", tmp_path / "run", check=False, env=SYSTEM_ENVIRONMENT).stderr
+    )
     assert not (tmp_path / "run").exists()

@@ -6,18 +6,20 @@ import time
 import numpy as np
 import pytest
 import torch
-from ranks import command
-from toy import noisy_waves
 
 import podleap
 from podleap.fitting.long_run import _climate_map
+from ranks import command
+from toy import noisy_waves
 
 SMALL = {"forecaster": "pod-dl", "window": 6, "width": 16, "epochs": 1}
 
 
 def test_the_test_span_changes_neither_basis_nor_weights():
     fields = noisy_waves()
-    other = {name: np.concatenate([values[:320], 5 * values[:80]]) for name, values in fields.items()}
+    other = {
+        name: np.concatenate([values[:320], 5 * values[:80]]) for name, values in fields.items()
+    }
     one, two = (podleap.fit(data, 6, epochs=1) for data in (fields, other))
     for name in one.manifest["arrays"]:
         assert np.array_equal(one.array(name), two.array(name)), name
@@ -26,7 +28,9 @@ def test_the_test_span_changes_neither_basis_nor_weights():
 
 def test_training_repeats_from_a_seed_and_leaves_torch_alone(waves):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
-    one, same, other = (podleap.fit(waves, 6, seed=seed, **SMALL).array("parameters") for seed in (3, 3, 4))
+    one, same, other = (
+        podleap.fit(waves, 6, seed=seed, **SMALL).array("parameters") for seed in (3, 3, 4)
+    )
     assert np.array_equal(one, same)
     assert not np.array_equal(one, other)
     assert torch.equal(state, torch.get_rng_state())
@@ -35,7 +39,16 @@ def test_training_repeats_from_a_seed_and_leaves_torch_alone(waves):
 
 def test_training_resumes_after_a_kill(tmp_path):
     np.savez(tmp_path / "waves.npz", t=np.arange(400.0), **noisy_waves())
-    fit = ["fit", tmp_path / "waves.npz", "--modes=6", "--forecaster=pod-dl", "--window=6", "--width=16", "--epochs=4", "-o"]
+    fit = [
+        "fit",
+        tmp_path / "waves.npz",
+        "--modes=6",
+        "--forecaster=pod-dl",
+        "--window=6",
+        "--width=16",
+        "--epochs=4",
+        "-o",
+    ]
     with subprocess.Popen([sys.executable, "-m", "podleap", *fit, tmp_path / "killed"]) as process:
         while not list(tmp_path.glob("killed.*/*.checkpoint")):
             assert process.poll() is None
@@ -65,7 +78,9 @@ def test_auto_prefers_a_network_only_where_it_is_better(waves):
     for n in range(1, len(state)):
         state[n] = np.cos(2 * state[n - 1, ::-1]) * [1, -1] + 0.15 * rng.normal(size=2)
     chaotic = podleap.fit({"q": state @ rng.normal(size=(2, 8))}, 2, window=2, epochs=4)
-    first_errors = {one["name"]: one["errors"][0] for one in chaotic.manifest["selection"]["candidates"]}
+    first_errors = {
+        one["name"]: one["errors"][0] for one in chaotic.manifest["selection"]["candidates"]
+    }
     assert first_errors[chaotic.name] < 0.7 * first_errors["linear"], chaotic.manifest["selection"]
 
 
@@ -107,7 +122,9 @@ def test_the_phase_of_a_forcing_reaches_the_forecaster():
     fields = {"t": times, "q": np.sin(2 * np.pi * times / 1.7)[:, None] * np.ones(5)}
     model = podleap.fit(fields, 1, "linear", window=1, period=1.7)
     truth = model.project({"q": fields["q"]})
-    np.testing.assert_allclose(model.rollout(truth[249:250], 50, time=times[249]), truth[250:], atol=1e-3)
+    np.testing.assert_allclose(
+        model.rollout(truth[249:250], 50, time=times[249]), truth[250:], atol=1e-3
+    )
     with pytest.raises(podleap.Error, match="needs the time"):
         model.rollout(truth[:1], 5)
 
@@ -116,13 +133,19 @@ def test_calibration_tells_the_aims_apart(toy_model, waves_model):
     assert podleap.load(toy_model).manifest["calibration"]["trajectory_snapshots"] > 50
     assert waves_model.manifest["calibration"]["trajectory_snapshots"] == 0
     assert waves_model.manifest["calibration"]["statistics_snapshots"] == 50
-    growing = {name: values * np.linspace(0.2, 3, 400)[:, None, None] ** 2 for name, values in noisy_waves().items()}
+    growing = {
+        name: values * np.linspace(0.2, 3, 400)[:, None, None] ** 2
+        for name, values in noisy_waves().items()
+    }
     assert podleap.fit(growing, 6, "linear").manifest["calibration"]["statistics_snapshots"] == 0
 
 
 def test_the_climate_map_matches_mean_and_covariance():
     rng = np.random.default_rng(0)
-    simulated, real = 0.3 + rng.normal(size=(5000, 3)), rng.normal(size=(5000, 3)) @ np.triu(np.ones((3, 3)))
+    simulated, real = (
+        0.3 + rng.normal(size=(5000, 3)),
+        rng.normal(size=(5000, 3)) @ np.triu(np.ones((3, 3))),
+    )
     back, out = _climate_map(simulated, real).reshape(2, 4, 3)
     mapped = simulated @ out[:3] + out[3]
     np.testing.assert_allclose(mapped.mean(axis=0), real.mean(axis=0), atol=1e-9)

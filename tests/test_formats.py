@@ -5,16 +5,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toy import INTERVAL, Toy, exact
 
 import podleap
+from toy import INTERVAL, Toy, exact
 
-pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).with_name("fixtures").glob("format-*")), ids=lambda path: path.name)
+pytestmark = pytest.mark.parametrize(
+    "folder",
+    sorted(Path(__file__).with_name("fixtures").glob("format-*")),
+    ids=lambda path: path.name,
+)
 
 
 def test_a_recording_opens_and_can_be_extended(folder, tmp_path):
     toy = Toy(time=50.0)
-    recorder = toy.bind(podleap.Recorder(shutil.copytree(folder / "recording", tmp_path / "copy"), interval=INTERVAL, resume=True))
+    recorder = toy.bind(
+        podleap.Recorder(
+            shutil.copytree(folder / "recording", tmp_path / "copy"), interval=INTERVAL, resume=True
+        )
+    )
     toy.step(recorder.limit_step(toy.time, 1))
     recorder.record(toy.time)
     data = podleap.open_snapshots(tmp_path / "copy")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from ranks import on_ranks
 
 import podleap
 from podleap.jet import Jet, load_case
+from ranks import on_ranks
 
 JET = load_case("jet2d").changed(time={"spin_up": 0})
 
@@ -38,12 +38,19 @@ def test_mass_is_conserved():
 
 
 def test_polymer_relaxes_at_the_exact_rate_where_the_flow_is_slow():
-    jet = Jet(JET.changed(flow={"weissenberg": 0.5, "entrainment": 0, "viscosity_ratio": 1}, time={"precision": "float64", "step": 0.005}))
+    jet = Jet(
+        JET.changed(
+            flow={"weissenberg": 0.5, "entrainment": 0, "viscosity_ratio": 1},
+            time={"precision": "float64", "step": 0.005},
+        )
+    )
     _, _, xx, _, yy = arrays_of(jet)
     xx[...], yy[...] = np.log(5), np.log(0.5)
     jet.resume()
     jet.run_until(0.5)
-    np.testing.assert_allclose(np.exp([xx[100, 10], yy[100, 10]]), 1 + np.array([4, -0.5]) * np.exp(-1), rtol=2e-3)
+    np.testing.assert_allclose(
+        np.exp([xx[100, 10], yy[100, 10]]), 1 + np.array([4, -0.5]) * np.exp(-1), rtol=2e-3
+    )
 
 
 def test_the_jet_is_chaotic_but_steady_when_newtonian():
@@ -70,7 +77,12 @@ def test_the_jet_is_chaotic_but_steady_when_newtonian():
 def leap_once(comm, model):
     jet, changes = Jet(JET.changed(time={"precision": "float64", "interval": 1}), comm), []
     coupler = podleap.Coupler(model, comm)
-    for key, value in {"leap_snapshots": 3, "dns_snapshots": 6, "aim": "none", "noise": False}.items():
+    for key, value in {
+        "leap_snapshots": 3,
+        "dns_snapshots": 6,
+        "aim": "none",
+        "noise": False,
+    }.items():
         coupler.set(key, value)
     for field in jet.fields():
         field.bind_to(coupler)
@@ -90,7 +102,11 @@ def fit_jet(comm, folder):
 def test_a_model_from_two_ranks_leaps_alike_on_any(tmp_path):
     on_ranks(2, fit_jet, tmp_path)
     serial = podleap.fit(tmp_path / "recording", 10, "linear", window=2)
-    np.testing.assert_allclose(podleap.load(tmp_path / "model").array("coefficients"), serial.array("coefficients"), atol=1e-5)
+    np.testing.assert_allclose(
+        podleap.load(tmp_path / "model").array("coefficients"),
+        serial.array("coefficients"),
+        atol=1e-5,
+    )
     coefficients, change, whole = leap_once(Jet(JET).comm, tmp_path / "model")
     assert change < 1e-5
     for count in (2, 3):
@@ -101,7 +117,12 @@ def test_a_model_from_two_ranks_leaps_alike_on_any(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["[flow]\nweissenberg = 60.0\n", '\ufeff# mine\r\n[Flow]\r\nWeissenberg = 60\r\n[time]\r\nprecision = "Float32"', '[flow]\nweissenberg = "60"']
+    "text",
+    [
+        "[flow]\nweissenberg = 60.0\n",
+        '\ufeff# mine\r\n[Flow]\r\nWeissenberg = 60\r\n[time]\r\nprecision = "Float32"',
+        '[flow]\nweissenberg = "60"',
+    ],
 )
 def test_case_files_as_people_save_them(text, tmp_path):
     (tmp_path / "case.toml").write_bytes(text.encode())

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ranks import on_ranks
 
 import podleap
+from ranks import on_ranks
 
 SHAPES = {"line": (37,), "plane": (61, 43), "box": (4, 5, 6)}
 
@@ -31,15 +31,21 @@ def laid_out(values, rng, dtype):
     """The same values amid halos and other components, with the axes in any order and sense."""
     order, halo, components = rng.permutation(values.ndim), rng.integers(3), rng.integers(1, 4)
     memory = np.full((*(np.take(values.shape, order) + 2 * halo), components), np.nan, dtype)
-    inner = memory[(*(slice(halo, halo + values.shape[axis]) for axis in order), rng.integers(components))]
+    inner = memory[
+        (*(slice(halo, halo + values.shape[axis]) for axis in order), rng.integers(components))
+    ]
     view = inner.transpose(np.argsort(order))[:: rng.choice([1, -1])]
     view[...] = values
     return view
 
 
 def numpy_projection(model, fields, weights):
-    metric = np.concatenate([weights[name].ravel() * field.scale**2 for name, field in model.layout.items()])
-    state = np.concatenate([fields[name].reshape(-1, field.size) for name, field in model.layout.items()], axis=1)
+    metric = np.concatenate(
+        [weights[name].ravel() * field.scale**2 for name, field in model.layout.items()]
+    )
+    state = np.concatenate(
+        [fields[name].reshape(-1, field.size) for name, field in model.layout.items()], axis=1
+    )
     return (state - model.array("mean")) * metric @ model.array("modes").T
 
 
@@ -62,12 +68,19 @@ def test_projection_and_reconstruction_match_numpy(flow, seed, dtype):
 def partition(shape, ranks, rng):
     """Each rank's points: a slab, a pencil or an unsorted list. Some may own nothing."""
     if len(shape) == 1 and rng.random() < 0.7:
-        return np.split(rng.permutation(shape[0]), np.sort(rng.integers(0, shape[0] + 1, ranks - 1)))
+        return np.split(
+            rng.permutation(shape[0]), np.sort(rng.integers(0, shape[0] + 1, ranks - 1))
+        )
     counts = np.ones(len(shape), int)
     for factor in (2, 2) if ranks == 4 else (ranks,):
         counts[rng.integers(len(shape))] *= factor
-    edges = [[0, *np.sort(rng.integers(0, extent + 1, count - 1)), extent] for extent, count in zip(shape, counts, strict=True)]
-    boxes = list(itertools.product(*([slice(*pair) for pair in itertools.pairwise(line)] for line in edges)))
+    edges = [
+        [0, *np.sort(rng.integers(0, extent + 1, count - 1)), extent]
+        for extent, count in zip(shape, counts, strict=True)
+    ]
+    boxes = list(
+        itertools.product(*([slice(*pair) for pair in itertools.pairwise(line)] for line in edges))
+    )
     return [boxes[n] for n in rng.permutation(ranks)]
 
 
@@ -88,10 +101,21 @@ def check_partitions(world, fields, weights, path, folder):
         coupler.set("host_has_polymer", False)
         for time in range(2):  # New memory each time.
             for host, (name, part) in itertools.product((recorder, coupler), parts.items()):
-                place = {"offset": [one.start for one in part]} if isinstance(part, tuple) else {"indices": part}
-                host.bind(name, laid_out(fields[name][time][part], own, np.float64), weights=laid_out(weights[name][part], own, np.float64), **place)
+                place = (
+                    {"offset": [one.start for one in part]}
+                    if isinstance(part, tuple)
+                    else {"indices": part}
+                )
+                host.bind(
+                    name,
+                    laid_out(fields[name][time][part], own, np.float64),
+                    weights=laid_out(weights[name][part], own, np.float64),
+                    **place,
+                )
             recorder.record(time)
-            expected = numpy_projection(model, {name: values[time] for name, values in fields.items()}, weights)
+            expected = numpy_projection(
+                model, {name: values[time] for name, values in fields.items()}, weights
+            )
             np.testing.assert_allclose(coupler.advance(time).coefficients, expected, atol=2e-6)
         stored = podleap.open_snapshots(comm.bcast(recording))
         for name, values in stored.fields(slice(None)).items():

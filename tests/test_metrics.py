@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from toy import Toy, exact
 
 import podleap
 from podleap.layout import FieldLayout, Layout
@@ -11,11 +10,16 @@ from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes, jet_profile
 from podleap.metrics.moments import Moments
 from podleap.metrics.spectra import spectrum
+from toy import Toy, exact
 
 
 @pytest.mark.parametrize("direction", [1, -1])
 def test_centreline_and_thickness_of_a_bickley_jet(direction):
-    x, y, z = np.linspace(1, 5, 9), 0.7 + np.sinh(np.linspace(2.5, -2.5, 400)), np.arange(4) * np.pi / 2
+    x, y, z = (
+        np.linspace(1, 5, 9),
+        0.7 + np.sinh(np.linspace(2.5, -2.5, 400)),
+        np.arange(4) * np.pi / 2,
+    )
     peak, width = direction * x ** (-1 / 3), 0.3 * x ** (2 / 3)
     plane = peak / np.cosh((y[:, None] - 0.7) / width) ** 2
     field = FieldLayout("u", (4, 400, 9), coordinates=[list(z), list(y), list(x)])
@@ -25,7 +29,9 @@ def test_centreline_and_thickness_of_a_bickley_jet(direction):
 
 
 def test_a_spectrum_finds_a_tone_and_its_variance():
-    frequencies, density = spectrum(5 + 3 * np.sin(2 * np.pi * 2.5 * 0.05 * np.arange(4096))[None], 0.05, 256)
+    frequencies, density = spectrum(
+        5 + 3 * np.sin(2 * np.pi * 2.5 * 0.05 * np.arange(4096))[None], 0.05, 256
+    )
     assert frequencies[density.argmax()] == pytest.approx(2.5)
     assert density.sum() * frequencies[0] == pytest.approx(4.5, rel=1e-3)
 
@@ -40,14 +46,18 @@ def test_eps_of_a_constant_error_grows_like_the_root_of_n():
 
 
 def test_staggered_components_meet_at_the_centres():
-    u, v = collocated([np.arange(3.0)[None, :, None] * np.ones((1, 3, 4)), np.arange(5.0) * np.ones((1, 2, 5))])
+    u, v = collocated(
+        [np.arange(3.0)[None, :, None] * np.ones((1, 3, 4)), np.arange(5.0) * np.ones((1, 2, 5))]
+    )
     assert u[0, :, 0].tolist() == [0.5, 1.5]
     assert v[0, 0].tolist() == [0.5, 1.5, 2.5, 3.5]
 
 
 def test_the_sampling_error_of_independent_snapshots():
     samples = 10 + np.random.default_rng(0).normal(size=(8, 50, 2000))
-    errors = FlowStatistics(Layout([FieldLayout("u", (2000,))]), np.ones(2000)).sampling_errors([Moments.of(one) for one in samples])
+    errors = FlowStatistics(Layout([FieldLayout("u", (2000,))]), np.ones(2000)).sampling_errors(
+        [Moments.of(one) for one in samples]
+    )
     assert errors["mean_field"] == pytest.approx(0.1 / np.sqrt(400), rel=0.05)
     assert errors["rms_field"] == pytest.approx(1 / np.sqrt(2 * 400), rel=0.05)
 
@@ -64,7 +74,9 @@ def test_a_hybrid_runs_statistics_are_those_of_the_flow(toy_model):
     np.testing.assert_allclose(run.moments.mean, states.mean(axis=0).ravel(), atol=1e-4)
     np.testing.assert_allclose(run.moments.variance, states.var(axis=0).ravel(), atol=1e-4)
     trace = FlowStatistics(run.layout, np.ones(120)).mean_trace(run.moments)
-    assert trace == pytest.approx((states[:, 2] ** 2 + 2 * states[:, 3] ** 2 + states[:, 4] ** 2).mean(), rel=1e-5)
+    assert trace == pytest.approx(
+        (states[:, 2] ** 2 + 2 * states[:, 3] ** 2 + states[:, 4] ** 2).mean(), rel=1e-5
+    )
 
 
 def test_learning_starts_afresh_on_another_flow(toy_model):

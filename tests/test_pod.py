@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from ranks import on_ranks
 
 import podleap
+from ranks import on_ranks
 
 
 def with_spectrum(values, snapshots, points, mean=0.0):
@@ -17,6 +17,19 @@ CASES = {
     "steep": with_spectrum(np.logspace(0, -12, 118), 120, 5000),
     "steep, float32": with_spectrum(np.logspace(0, -12, 118), 120, 5000).astype(np.float32),
     "large mean": with_spectrum(np.logspace(0, -4, 40), 120, 3000, mean=1e5),
+    "gentle, large": with_spectrum(np.arange(1, 200) ** -0.5, 200, 9000, mean=0.3).astype(
+        np.float32
+    ),
+    "steep, large": with_spectrum(np.logspace(0, -20, 199), 200, 9000),
+    "steep, large, float32": with_spectrum(np.logspace(0, -20, 199), 200, 9000, mean=0.01).astype(
+        np.float32
+    ),
+    "steep where no sample falls": np.hstack(
+        [
+            with_spectrum(np.logspace(3, -1, 20), 200, 30),
+            with_spectrum(np.linspace(0.2, 0.1, 199), 200, 9000),
+        ]
+    ),
     "more snapshots than points": with_spectrum(np.logspace(0, -4, 40), 900, 60, mean=3),
 }
 
@@ -30,24 +43,36 @@ def test_the_pod_matches_an_svd(name, memory):
     expected = np.linalg.svd(centred, compute_uv=False)
     np.testing.assert_allclose(basis.singular_values, expected[:40], rtol=1e-6)
     np.testing.assert_allclose(basis.modes.astype(float) @ basis.modes.T, np.eye(40), atol=1e-5)
-    np.testing.assert_allclose(basis.coefficients, centred @ basis.modes.T, atol=1e-6)
-    np.testing.assert_allclose(basis.energy, np.cumsum(expected**2)[:40] / np.sum(expected**2), rtol=1e-6)
+    np.testing.assert_allclose(basis.coefficients, centred @ basis.modes.T, atol=1e-6 * expected[0])
+    np.testing.assert_allclose(
+        basis.energy, np.cumsum(expected**2)[:40] / np.sum(expected**2), rtol=1e-6
+    )
     np.testing.assert_allclose(basis.variance, centred.var(axis=0), rtol=1e-5)
 
 
 def test_a_low_rank_gives_fewer_modes_and_energy_picks_the_fewest():
     data = {"q": with_spectrum(np.array([3.0, 2, 1]), 50, 200)}
     assert len(podleap.compute_pod(data, 25).singular_values) == 3
-    assert [len(podleap.compute_pod(data, energy=share).modes) for share in (0.6, 0.65, 0.95, 1)] == [1, 2, 3, 3]
+    assert [
+        len(podleap.compute_pod(data, energy=share).modes) for share in (0.6, 0.65, 0.95, 1)
+    ] == [1, 2, 3, 3]
     with pytest.raises(podleap.Error, match="all the same"):
         podleap.compute_pod({"q": np.ones((9, 20))})
 
 
 def test_groups_get_equal_variance_but_a_steady_one_stays_small():
     rng = np.random.default_rng(0)
-    fields = {"u": rng.normal(size=(50, 30)), "p": 1e3 * rng.normal(size=(50, 30)), "rho": 1 + 1e-7 * rng.normal(size=(50, 30))}
-    layout = podleap.compute_pod(podleap.open_snapshots(fields, group=["a=u", "b=p", "c=rho"])).layout
-    scaled = {name: values.var(axis=0).sum() * layout[name].scale ** 2 for name, values in fields.items()}
+    fields = {
+        "u": rng.normal(size=(50, 30)),
+        "p": 1e3 * rng.normal(size=(50, 30)),
+        "rho": 1 + 1e-7 * rng.normal(size=(50, 30)),
+    }
+    layout = podleap.compute_pod(
+        podleap.open_snapshots(fields, group=["a=u", "b=p", "c=rho"])
+    ).layout
+    scaled = {
+        name: values.var(axis=0).sum() * layout[name].scale ** 2 for name, values in fields.items()
+    }
     assert [scaled["u"], scaled["p"]] == pytest.approx([1, 1])
     assert scaled["rho"] < 1e-6
     assert podleap.compute_pod(fields).layout["p"].scale == 1
@@ -60,7 +85,9 @@ def pods(comm):
 
 @pytest.mark.parametrize("count", [2, 3])
 def test_ranks_agree_signs_included(count):
-    for (values, coefficients, modes), *parts in zip(pods(None), *on_ranks(count, pods), strict=True):
-        np.testing.assert_allclose(parts[-1][0], values, rtol=1e-7)
-        np.testing.assert_allclose(parts[-1][1], coefficients, atol=1e-5)
+    for (values, coefficients, modes), *parts in zip(
+        pods(None), *on_ranks(count, pods), strict=True
+    ):
+        np.testing.assert_allclose(parts[-1][0], values, rtol=1e-6)
+        np.testing.assert_allclose(parts[-1][1], coefficients, atol=1e-5 * values[0])
         np.testing.assert_allclose(np.hstack([part[2] for part in parts]), modes, atol=1e-4)

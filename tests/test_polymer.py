@@ -11,7 +11,12 @@ import podleap
 COMPONENTS = {"xx": (0, 0), "xy": (1, 0), "yy": (1, 1), "zz": (2, 2), "xz": (2, 0), "yz": (2, 1)}
 VARIABLES = ("conformation", "log", "root", "cholesky", "log_cholesky", "stress", "peterlin_stress")
 BOUND, MODULUS, REST, POINTS = 400.0, 0.3, 1.2, 50
-FORMS = [(variable, bound) for variable in VARIABLES for bound in (None, BOUND) if bound or variable != "peterlin_stress"]
+FORMS = [
+    (variable, bound)
+    for variable in VARIABLES
+    for bound in (None, BOUND)
+    if bound or variable != "peterlin_stress"
+]
 
 
 def trace(tensors):
@@ -33,7 +38,9 @@ def held_as(variable, conformation):
         "cholesky": lambda: np.linalg.cholesky(conformation),
         "log_cholesky": lambda: with_diagonal(np.linalg.cholesky(conformation), np.log),
         "stress": lambda: MODULUS * (conformation - REST * identity),
-        "peterlin_stress": lambda: MODULUS * (conformation / (1 - trace(conformation) / BOUND) - REST * identity),
+        "peterlin_stress": lambda: (
+            MODULUS * (conformation / (1 - trace(conformation) / BOUND) - REST * identity)
+        ),
     }[variable]()
 
 
@@ -45,12 +52,22 @@ def eigenvalues_of(variable, lower):
     values = np.linalg.eigvalsh(lower)
     if variable.endswith("stress"):
         values = values / MODULUS + REST
-        return values / (1 + values.sum(axis=-1, keepdims=True) / BOUND) if variable == "peterlin_stress" else values
-    return {"conformation": values, "root": values * np.abs(values), "log": np.exp(np.minimum(values, 700))}[variable]
+        return (
+            values / (1 + values.sum(axis=-1, keepdims=True) / BOUND)
+            if variable == "peterlin_stress"
+            else values
+        )
+    return {
+        "conformation": values,
+        "root": values * np.abs(values),
+        "log": np.exp(np.minimum(values, 700)),
+    }[variable]
 
 
 def bind(host, variable, bound, tensors, count):
-    views = {name: tensors[:, row, column] for name, (row, column) in list(COMPONENTS.items())[:count]}
+    views = {
+        name: tensors[:, row, column] for name, (row, column) in list(COMPONENTS.items())[:count]
+    }
     host.bind_polymer(variable, extensibility=bound, modulus=MODULUS, rest=REST, **views)
 
 
@@ -71,7 +88,9 @@ def test_every_variable_is_recorded_as_the_root(variable, bound, count, tmp_path
     recorder = podleap.Recorder(tmp_path / "recording", interval=1, dtype="float64")
     bind(recorder, variable, bound, held_as(variable, conformation), count)
     recorder.record(0)
-    root = held_as("root", conformation / (1 - trace(conformation) / bound) if bound else conformation)
+    root = held_as(
+        "root", conformation / (1 - trace(conformation) / bound) if bound else conformation
+    )
     for name, values in podleap.open_snapshots(tmp_path / "recording").fields([0]).items():
         np.testing.assert_allclose(values[0], root[:, *COMPONENTS[name[1:]]], atol=1e-10)
 
@@ -104,11 +123,15 @@ def test_every_variable_comes_back_from_a_leap(models, variable, bound, count):
         if (event := coupler.advance(time)).kind == "leap":
             break
     assert event.kind == "leap"
-    np.testing.assert_allclose(np.tril(memory), np.tril(held[round(event.time) % 3]), rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(
+        np.tril(memory), np.tril(held[round(event.time) % 3]), rtol=1e-3, atol=1e-3
+    )
 
 
 @given(
-    st.sampled_from(FORMS), st.sampled_from([3, 4, 6]), st.sampled_from([np.float32, np.float64]),
+    st.sampled_from(FORMS),
+    st.sampled_from([3, 4, 6]),
+    st.sampled_from([np.float32, np.float64]),
     st.lists(st.floats(-1e30, 1e30) | st.floats(-100, 100), min_size=2, max_size=2),
 )
 def test_any_coefficients_give_a_valid_tensor(models, form, count, dtype, coefficients):

@@ -8,9 +8,9 @@ import scipy.io
 import scipy.linalg
 import torch
 import xarray
-from toy import noisy_waves
 
 import podleap
+from toy import noisy_waves
 
 FLOW = {name: values.astype(np.float32) for name, values in noisy_waves(12).items()}
 U, V = FLOW.values()
@@ -26,11 +26,18 @@ def hdf5(path, **arrays):
 
 
 def plain_hdf5(folder):
-    return hdf5(folder / "flow.h5", **{"run/fields/u": U, "run/fields/v": V.astype(">f8"), "run/Time": T, "mesh": U[0]}), {}
+    return hdf5(
+        folder / "flow.h5",
+        **{"run/fields/u": U, "run/fields/v": V.astype(">f8"), "run/Time": T, "mesh": U[0]},
+    ), {}
 
 
 def time_last(folder):
-    return hdf5(folder / "flow.h5", q=np.moveaxis([U, V], 1, -1)), {"time_axis": -1, "component_axis": 0, "interval": 0.1}
+    return hdf5(folder / "flow.h5", q=np.moveaxis([U, V], 1, -1)), {
+        "time_axis": -1,
+        "component_axis": 0,
+        "interval": 0.1,
+    }
 
 
 def file_per_step(folder):
@@ -56,14 +63,22 @@ def virtual(folder):
     with h5py.File(hdf5(folder / "flow.h5", t=T, v=V), "a") as file:
         layout = h5py.VirtualLayout(U.shape, U.dtype)
         for rank, part in enumerate((slice(0, 4), slice(4, 9))):
-            layout[:, part] = h5py.VirtualSource(hdf5(folder / f"p{rank}.h5", u=U[:, part]).name, "u", U[:, part].shape)
+            layout[:, part] = h5py.VirtualSource(
+                hdf5(folder / f"p{rank}.h5", u=U[:, part]).name, "u", U[:, part].shape
+            )
         file.create_virtual_dataset("u", layout)
     return folder / "flow.h5", {}
 
 
 def dedalus(folder):
     for number, part in enumerate((slice(0, 5), slice(5, 12)), 9):
-        with h5py.File(hdf5(folder / f"snapshots_s{number}.h5", **{"scales/sim_time": T[part], "scales/iteration": T[part]}), "a") as file:
+        with h5py.File(
+            hdf5(
+                folder / f"snapshots_s{number}.h5",
+                **{"scales/sim_time": T[part], "scales/iteration": T[part]},
+            ),
+            "a",
+        ) as file:
             task = file.create_dataset("tasks/u", data=np.stack([U, V], 1)[part])
             task.attrs["grid_space"] = [True, True]
             for axis, label, line in ((0, "t", None), (2, "x", X), (3, "y", Y)):
@@ -76,7 +91,13 @@ def dedalus(folder):
 
 
 def the_well(folder, runs=1):
-    arrays = {"dimensions/time": T, "dimensions/x": X, "dimensions/y": Y, "t1_fields/velocity": [np.stack([U, V], -1)] * runs, "t0_fields/wall": U[0]}
+    arrays = {
+        "dimensions/time": T,
+        "dimensions/x": X,
+        "dimensions/y": Y,
+        "t1_fields/velocity": [np.stack([U, V], -1)] * runs,
+        "t0_fields/wall": U[0],
+    }
     with h5py.File(hdf5(folder / "flow.hdf5", **arrays), "a") as file:
         file["dimensions"].attrs["spatial_dims"] = ["x", "y"]
         file["t0_fields/wall"].attrs.update(time_varying=False, sample_varying=False)
@@ -84,7 +105,14 @@ def the_well(folder, runs=1):
 
 
 def matlab_5(folder):
-    scipy.io.savemat(folder / "flow.mat", {"piv": {name: np.moveaxis(values, 0, -1) for name, values in FLOW.items()}, "t": T, "note": "jet"})
+    scipy.io.savemat(
+        folder / "flow.mat",
+        {
+            "piv": {name: np.moveaxis(values, 0, -1) for name, values in FLOW.items()},
+            "t": T,
+            "note": "jet",
+        },
+    )
     return folder / "flow.mat", {}
 
 
@@ -126,22 +154,52 @@ def npz(folder):
 
 def raw(folder):
     for n in range(12):
-        (folder / f"fld_{100 * n}.bin").write_bytes(b"".join(one.astype(">f8").tobytes("F") for one in (U[n], V[n], np.zeros(2))))
-    return folder / "fld_*.bin", {"fields": "u,v", "shape": "9x7", "dtype": ">f8", "order": "F", "trailer": 16, "interval": 0.1}
+        (folder / f"fld_{100 * n}.bin").write_bytes(
+            b"".join(one.astype(">f8").tobytes("F") for one in (U[n], V[n], np.zeros(2)))
+        )
+    return folder / "fld_*.bin", {
+        "fields": "u,v",
+        "shape": "9x7",
+        "dtype": ">f8",
+        "order": "F",
+        "trailer": 16,
+        "interval": 0.1,
+    }
 
 
 def labelled(_):
-    return xarray.Dataset({name: (("time", "x", "y"), values) for name, values in FLOW.items()}, {"time": T, "x": X}).transpose("x", "y", "time"), {}
+    return xarray.Dataset(
+        {name: (("time", "x", "y"), values) for name, values in FLOW.items()}, {"time": T, "x": X}
+    ).transpose("x", "y", "time"), {}
 
 
 def tensors(_):
-    return {name: torch.tensor(values, requires_grad=True) for name, values in FLOW.items()}, {"interval": 0.1}
+    return {name: torch.tensor(values, requires_grad=True) for name, values in FLOW.items()}, {
+        "interval": 0.1
+    }
 
 
 @pytest.mark.parametrize(
     "save",
-    [plain_hdf5, time_last, file_per_step, expanded_by_the_shell, group_per_step, virtual, dedalus, the_well, matlab_5, matlab_73,
-     netcdf, npy, npy_per_field_and_step, npz, raw, labelled, tensors],
+    [
+        plain_hdf5,
+        time_last,
+        file_per_step,
+        expanded_by_the_shell,
+        group_per_step,
+        virtual,
+        dedalus,
+        the_well,
+        matlab_5,
+        matlab_73,
+        netcdf,
+        npy,
+        npy_per_field_and_step,
+        npz,
+        raw,
+        labelled,
+        tensors,
+    ],
 )
 def test_every_format_gives_the_same_snapshots(save, tmp_path):
     source, options = save(tmp_path)
@@ -155,7 +213,9 @@ def test_every_format_gives_the_same_snapshots(save, tmp_path):
 
     part = podleap.open_snapshots(source, times="1::3", crop="2:8:2,:5", **options)
     assert part.interval == pytest.approx(0.3, rel=1e-5)
-    assert np.array_equal(list(part.fields(slice(None)).values()), [U[1::3, 2:8:2, :5], V[1::3, 2:8:2, :5]])
+    assert np.array_equal(
+        list(part.fields(slice(None)).values()), [U[1::3, 2:8:2, :5], V[1::3, 2:8:2, :5]]
+    )
 
 
 def test_a_recording_can_be_cropped_and_then_only_forecasts(toy_recording):
@@ -170,7 +230,11 @@ def test_a_recording_can_be_cropped_and_then_only_forecasts(toy_recording):
 
 
 def test_trajectories_stay_apart(tmp_path):
-    assert podleap.open_snapshots(the_well(tmp_path, runs=3)[0]).spans == [range(12), range(12, 24), range(24, 36)]
+    assert podleap.open_snapshots(the_well(tmp_path, runs=3)[0]).spans == [
+        range(12),
+        range(12, 24),
+        range(24, 36),
+    ]
     files = [hdf5(tmp_path / f"run{n}.h5", t=T, **FLOW) for n in (1, 2)]
     assert len(podleap.open_snapshots(files).runs) == 2
 
@@ -180,9 +244,15 @@ def test_stretched_coordinates_give_weights(tmp_path):
     mesh = np.meshgrid(x, Y, indexing="ij")
     path = hdf5(tmp_path / "flow.h5", t=T, X=mesh[0], Y=mesh[1], u=U)
     steps = np.diff(x)
-    areas = np.outer([steps[0], *(steps[1:] + steps[:-1]) / 2, steps[-1]], np.full(7, 1 / 3)).ravel()
-    expected = np.linalg.svd((U - U.mean(axis=0, dtype=float)).reshape(12, -1) * np.sqrt(areas), compute_uv=False)
-    np.testing.assert_allclose(podleap.compute_pod(path, 4).singular_values, expected[:4], rtol=1e-9)
+    areas = np.outer(
+        [steps[0], *(steps[1:] + steps[:-1]) / 2, steps[-1]], np.full(7, 1 / 3)
+    ).ravel()
+    expected = np.linalg.svd(
+        (U - U.mean(axis=0, dtype=float)).reshape(12, -1) * np.sqrt(areas), compute_uv=False
+    )
+    np.testing.assert_allclose(
+        podleap.compute_pod(path, 4).singular_values, expected[:4], rtol=1e-9
+    )
     assert (podleap.open_snapshots(path, weighted=False).weights(slice(0, 63)) == 1).all()
 
 
@@ -202,9 +272,18 @@ def test_a_solvers_own_output_trains_a_model_that_leaps():
     root = states[:, [[2, 3], [3, 4]]].transpose(0, 3, 4, 1, 2)
     conformation = root @ root
     fields = {"vel": np.moveaxis(states[:, :2], 1, -1), "C": conformation}
-    labelled = {name: xarray.DataArray(values, dims=("t", "x", "y", "component", "Component")[: values.ndim]) for name, values in fields.items()}
-    data = podleap.open_snapshots(labelled, fields=["u=vel_0", "v=vel_1"], polymer="conformation:C", interval=INTERVAL)
-    np.testing.assert_allclose(data.fields([7])["Sxy"][0, 1, 2], scipy.linalg.sqrtm(conformation[7, 1, 2])[0, 1])
+    labelled = {
+        name: xarray.DataArray(
+            values, dims=("t", "x", "y", "component", "Component")[: values.ndim]
+        )
+        for name, values in fields.items()
+    }
+    data = podleap.open_snapshots(
+        labelled, fields=["u=vel_0", "v=vel_1"], polymer="conformation:C", interval=INTERVAL
+    )
+    np.testing.assert_allclose(
+        data.fields([7])["Sxy"][0, 1, 2], scipy.linalg.sqrtm(conformation[7, 1, 2])[0, 1]
+    )
     toy = Toy()
     event = toy.run_to("commit", toy.couple(podleap.fit(data)))
     np.testing.assert_allclose(toy.state, exact(event.time), atol=1e-3)
@@ -221,17 +300,29 @@ def with_nan(row):
     [
         ({"u": U}, {}, "which axis .* no array of times. Give --time-axis"),
         ({"u": U[:9], "t": T[:9]}, {}, "2 of its axes fit the 9 times. Give --time-axis"),
-        ({"u": U, "t": np.delete(np.arange(13.0), 4)}, {}, "from 3 to 5 at snapshot 4.* missing.* --times"),
+        (
+            {"u": U, "t": np.delete(np.arange(13.0), 4)},
+            {},
+            "from 3 to 5 at snapshot 4.* missing.* --times",
+        ),
         ({"u": U, "t": np.insert(np.arange(11.0), 4, 3)}, {}, "snapshot 4.* repeated.* --interval"),
         ({"u": U, "t": T + 0.03 * (np.arange(12) > 6)}, {}, "snapshot 7.* uneven"),
         ({"u": with_nan(7), "t": T}, {}, r'"u" at \(3, 2\) is NaN in snapshot 7.* --times'),
         ({"u": with_nan(0), "t": T}, {}, r'"u" at \(3, 2\) is NaN in snapshot 0'),
-        ({"u": with_nan([0, 6, 11]), "t": T}, {}, "is NaN in other snapshots but not in snapshot 1"),
+        (
+            {"u": with_nan([0, 6, 11]), "t": T},
+            {},
+            "is NaN in other snapshots but not in snapshot 1",
+        ),
         ({"u": U, "v": V[:8]}, {"time_axis": 0}, r"numbers of snapshots differ \(u 12, v 8\)"),
         ({"u": U, "t": T}, {"fields": "u,w"}, 'no field "w". It has u'),
         ({"u": U + 1j, "t": T}, {}, "is complex"),
         ({"u": np.ones((12, 2, 3, 4, 5)), "t": T}, {}, "4 axes besides time.* --component-axis"),
-        ({"u": U[:, :7], "t": T, "x": Y**3, "y": Y}, {}, "could be x,y or y,x. Say which with --axes"),
+        (
+            {"u": U[:, :7], "t": T, "x": Y**3, "y": Y},
+            {},
+            "could be x,y or y,x. Say which with --axes",
+        ),
         ({"u": U, "t": T}, {"crop": "20:"}, "--crop"),
         ({"u": U, "v": V, "t": T}, {"polymer": "log:u,v"}, "--polymer names 2 components"),
     ],

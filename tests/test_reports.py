@@ -3,10 +3,10 @@ import json
 import h5py
 import numpy as np
 import pytest
-from ranks import command
-from toy import noisy_waves
 
 import podleap
+from ranks import command
+from toy import noisy_waves
 
 
 def test_the_evaluation_matches_sums_done_by_hand(waves, waves_model):
@@ -15,13 +15,20 @@ def test_the_evaluation_matches_sums_done_by_hand(waves, waves_model):
     assert metrics["test_snapshots"] == 200
     series = waves_model.project(fields)
     starts = np.arange(800, 991)
-    forecast = waves_model.rollout([series[start - waves_model.window : start] for start in starts], 5)[:, -1]
+    forecast = waves_model.rollout(
+        [series[start - waves_model.window : start] for start in starts], 5
+    )[:, -1]
     expected = np.linalg.norm(forecast - series[starts + 4]) / np.linalg.norm(series[starts + 4])
     assert results["linear"]["coefficient_error"][4] == pytest.approx(expected, rel=1e-4)
 
     velocity = np.stack([fields["u"], fields["v"]], axis=1)
     starts = np.linspace(800, 980, 16).round().astype(int)
-    eps = np.mean([np.sqrt(np.square(velocity[start : start + 20] - velocity[start - 1]).sum(axis=(0, 1))) for start in starts])
+    eps = np.mean(
+        [
+            np.sqrt(np.square(velocity[start : start + 20] - velocity[start - 1]).sum(axis=(0, 1)))
+            for start in starts
+        ]
+    )
     assert results["persistence"]["eps"][-1] == pytest.approx(eps)
     np.testing.assert_allclose(results["mean"]["coefficient_error"], 1)
     assert results["POD floor"]["field_error"].max() < 0.02
@@ -30,8 +37,15 @@ def test_the_evaluation_matches_sums_done_by_hand(waves, waves_model):
 
 def test_only_unseen_snapshots_are_tested_on(waves_model):
     fields = noisy_waves(1000)
-    assert podleap.evaluate(waves_model, noisy_waves(150, seed=5), steps=10)["test_snapshots"] == 150
-    assert podleap.evaluate(waves_model, {name: values[500:900] for name, values in fields.items()}, steps=10)["test_snapshots"] == 100
+    assert (
+        podleap.evaluate(waves_model, noisy_waves(150, seed=5), steps=10)["test_snapshots"] == 150
+    )
+    assert (
+        podleap.evaluate(
+            waves_model, {name: values[500:900] for name, values in fields.items()}, steps=10
+        )["test_snapshots"]
+        == 100
+    )
     with pytest.raises(podleap.Error, match="leaves 0 snapshots to test on"):
         podleap.evaluate(waves_model, {name: values[:600] for name, values in fields.items()})
 
@@ -41,12 +55,24 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
     flat = noisy_waves(200)
     fields = {name: flat["u"][..., None] * [1, 2, 3], "v": flat["v"][..., None] * [1, 1, 1]}
     models = {name: podleap.fit(fields, 6, "linear"), "few": podleap.fit(fields, 2, "linear")}
-    options = {"streamwise": 0, "cross_stream": 1, "homogeneous": [2], "probes": ["v:1,2,0"], "slices": ["0=4", "2=1"], "steps": 12}
+    options = {
+        "streamwise": 0,
+        "cross_stream": 1,
+        "homogeneous": [2],
+        "probes": ["v:1,2,0"],
+        "slices": ["0=4", "2=1"],
+        "steps": 12,
+    }
     podleap.evaluate(models, fields, tmp_path, **options)
     page = (tmp_path / "report.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
-    assert page.count('src="data:image/png') == page.count("src=") == len(list((tmp_path / "figures").iterdir())) == 13
+    assert (
+        page.count('src="data:image/png')
+        == page.count("src=")
+        == len(list((tmp_path / "figures").iterdir()))
+        == 13
+    )
     stored = json.loads((tmp_path / "metrics.json").read_text(), parse_constant=pytest.fail)
     assert {"POD floor, N = 2", "linear baseline, N = 6"} < stored["results"].keys()
     with pytest.raises(podleap.Error, match="already exists"):
@@ -61,11 +87,18 @@ def read_with_vtk(path, time):
     reader.SetFileName(str(path))
     reader.UpdateTimeStep(time)
     output, found = reader.GetOutputDataObject(0), {}
-    blocks = [output.GetBlock(n) for n in range(output.GetNumberOfBlocks())] if output.IsA("vtkMultiBlockDataSet") else [output]
+    blocks = (
+        [output.GetBlock(n) for n in range(output.GetNumberOfBlocks())]
+        if output.IsA("vtkMultiBlockDataSet")
+        else [output]
+    )
     for grid in blocks:
         values = grid.GetPointData()
         for number in range(values.GetNumberOfArrays()):
-            found[values.GetArrayName(number)] = vtk_to_numpy(grid.GetPoints().GetData()), vtk_to_numpy(values.GetArray(number))
+            found[values.GetArrayName(number)] = (
+                vtk_to_numpy(grid.GetPoints().GetData()),
+                vtk_to_numpy(values.GetArray(number)),
+            )
     return found
 
 
@@ -77,16 +110,29 @@ def test_vtk_reads_the_same_values_from_every_export(tmp_path):
     model = podleap.fit(tmp_path / "flow.npz", 4, "linear", output=tmp_path / "model")
     command("export", tmp_path / "flow.npz", "-o", tmp_path / "flow.h5")
     command("export", model.path, "-o", tmp_path / "modes.h5")
-    command("forecast", model.path, tmp_path / "flow.npz", "--steps=6", "-o", tmp_path / "forecast.h5")
+    command(
+        "forecast", model.path, tmp_path / "flow.npz", "--steps=6", "-o", tmp_path / "forecast.h5"
+    )
 
     future = model.reconstruct(model.rollout(model.project(fields)[-model.window :], 6))
     modes = model.layout.split(model.array("modes"))
-    for stem, time, expected, row in (("flow", times[17], fields, 17), ("modes", 3, modes, 2), ("forecast", times[-1] + 2, future, 3)):
+    for stem, time, expected, row in (
+        ("flow", times[17], fields, 17),
+        ("modes", 3, modes, 2),
+        ("forecast", times[-1] + 2, future, 3),
+    ):
         found = read_with_vtk(tmp_path / f"{stem}.xdmf", time)
         for name in fields:
             np.testing.assert_allclose(found[name][1], expected[name][row].ravel(), atol=1e-5)
-        np.testing.assert_allclose(found["u"][0][:, :2], np.stack(np.meshgrid(x, y, indexing="ij"), -1).reshape(-1, 2), atol=1e-6)
-    np.testing.assert_allclose(read_with_vtk(tmp_path / "modes.xdmf", 1)["mean u"][1], fields["u"][:70].mean(axis=0).ravel())
+        np.testing.assert_allclose(
+            found["u"][0][:, :2],
+            np.stack(np.meshgrid(x, y, indexing="ij"), -1).reshape(-1, 2),
+            atol=1e-6,
+        )
+    np.testing.assert_allclose(
+        read_with_vtk(tmp_path / "modes.xdmf", 1)["mean u"][1],
+        fields["u"][:70].mean(axis=0).ravel(),
+    )
 
     again = podleap.open_snapshots(tmp_path / "flow.h5")
     assert (again.interval, again.layout["u"].coordinates) == (0.5, [list(x), list(y)])

@@ -5,11 +5,10 @@ import sys
 import time
 
 import numpy as np
-import pytest
-from ranks import BIN, command, message_of, on_ranks
-from toy import INTERVAL, Toy, exact
 
 import podleap
+from ranks import BIN, command, message_of, on_ranks
+from toy import INTERVAL, Toy, exact
 
 
 def stop_on_probation(comm, model, path):
@@ -42,9 +41,17 @@ def restart(comm, model, path):
 def test_a_restart_on_probation_can_still_roll_back_on_any_ranks(toy_model, tmp_path):
     def joined(results):
         times, states, steps, ends, finals = zip(*results, strict=True)
-        return times[0], np.concatenate(states, axis=1), np.concatenate(steps), ends[0], np.concatenate(finals, axis=1)
+        return (
+            times[0],
+            np.concatenate(states, axis=1),
+            np.concatenate(steps),
+            ends[0],
+            np.concatenate(finals, axis=1),
+        )
 
-    starts, unbroken = zip(*on_ranks(2, stop_on_probation, toy_model, tmp_path / "checkpoint"), strict=True)
+    starts, unbroken = zip(
+        *on_ranks(2, stop_on_probation, toy_model, tmp_path / "checkpoint"), strict=True
+    )
     *exactly, final = joined(unbroken)
     assert exactly[0] == starts[0]
     for count in (1, 2, 3):
@@ -64,7 +71,10 @@ def with_private_memory(comm, path):
 
 
 def test_memory_without_a_place_restarts_only_on_the_same_partition(tmp_path):
-    assert on_ranks(2, with_private_memory, tmp_path / "checkpoint") == [("no error", 0), ("no error", 1)]
+    assert on_ranks(2, with_private_memory, tmp_path / "checkpoint") == [
+        ("no error", 0),
+        ("no error", 1),
+    ]
     for message, value in on_ranks(3, with_private_memory, tmp_path / "checkpoint"):
         assert ("same partition" in message, value) == (True, -1)
 
@@ -73,7 +83,9 @@ def test_a_checkpoint_is_for_one_model(toy_model, toy_recording, tmp_path):
     toy = Toy()
     checkpoint = toy.bind(podleap.Checkpoint(tmp_path / "checkpoint"))
     checkpoint.save(0, toy.couple(toy_model))
-    assert "another model" in message_of(lambda: checkpoint.restore(toy.couple(podleap.fit(toy_recording, 4, "linear"))))
+    assert "another model" in message_of(
+        lambda: checkpoint.restore(toy.couple(podleap.fit(toy_recording, 4, "linear")))
+    )
 
 
 class Killed(Exception):
@@ -98,7 +110,9 @@ def test_learning_and_leaping_survive_many_kills(tmp_path):
     unbroken = podleap.run_hybrid(whole, None, 300, output=tmp_path / "unbroken", **options)
     for steps in np.random.default_rng(0).integers(1, 25, 200):
         try:
-            broken = podleap.run_hybrid(toy := Mortal(steps), None, 300, output=tmp_path / "broken", **options)
+            broken = podleap.run_hybrid(
+                toy := Mortal(steps), None, 300, output=tmp_path / "broken", **options
+            )
             break
         except Killed:
             kills += 1
@@ -112,13 +126,27 @@ def test_learning_and_leaping_survive_many_kills(tmp_path):
 
 
 def test_a_killed_simulation_resumes_bit_for_bit_or_on_other_ranks(tmp_path):
-    (tmp_path / "case.toml").write_text("[grid]\nx_cells = 32\ny_cells = 32\naxis_spacing = 0.2\n[time]\nspin_up = 2\ninterval = 0.4\n")
+    (tmp_path / "case.toml").write_text(
+        "[grid]\nx_cells = 32\ny_cells = 32\naxis_spacing = 0.2\n[time]\nspin_up = 2\ninterval = "
+        "0.4\n"
+    )
     simulate = ["simulate", tmp_path / "case.toml", "--snapshots=1500", "--resume", "-o"]
     command(*simulate, tmp_path / "unbroken", ranks=2)
     unbroken = podleap.open_snapshots(tmp_path / "unbroken").read()
 
-    launch = [BIN / "mpiexec", "-n", "2", sys.executable, "-m", "podleap", *simulate, tmp_path / "killed"]
-    with subprocess.Popen(launch, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    launch = [
+        BIN / "mpiexec",
+        "-n",
+        "2",
+        sys.executable,
+        "-m",
+        "podleap",
+        *simulate,
+        tmp_path / "killed",
+    ]
+    with subprocess.Popen(
+        launch, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         snapshots = tmp_path / "killed" / "snapshots.npy"
         while not snapshots.exists() or snapshots.stat().st_size < 130 * unbroken[0].nbytes:
             assert process.poll() is None
@@ -134,5 +162,7 @@ def test_a_killed_simulation_resumes_bit_for_bit_or_on_other_ranks(tmp_path):
     simulate[2] = "--snapshots=1501"
     command(*simulate, tmp_path / "killed", ranks=1)
     command(*simulate, tmp_path / "unbroken", ranks=2)
-    one, two = (podleap.open_snapshots(tmp_path / name).read([1500]) for name in ("killed", "unbroken"))
+    one, two = (
+        podleap.open_snapshots(tmp_path / name).read([1500]) for name in ("killed", "unbroken")
+    )
     assert np.abs(one - two).max() < 1e-5 * np.abs(two).max()

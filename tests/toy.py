@@ -23,14 +23,20 @@ class Toy:
         self.comm, self.time, self.resumed = comm, time, 0
         rank, size = (comm.rank, comm.size) if comm else (0, 1)
         self.rows = slice(SHAPE[0] * rank // size, SHAPE[0] * (rank + 1) // size)
-        self.padded = np.pad(exact(time, amplitude)[:, self.rows], ((0, 0), (1, 1), (1, 1)), constant_values=np.nan)
+        self.padded = np.pad(
+            exact(time, amplitude)[:, self.rows], ((0, 0), (1, 1), (1, 1)), constant_values=np.nan
+        )
         self.state = self.padded[:, 1:-1, 1:-1]
         self.steps = np.zeros(self.state.shape[1:], np.float32)
 
     def fields(self):
         arrays, offset = dict(zip(NAMES, self.state, strict=True)), (self.rows.start, 0)
         velocity = [podleap.Field(name, arrays.pop(name), offset=offset) for name in "uv"]
-        return [*velocity, podleap.Polymer("root", arrays, offset=offset), podleap.Carried("steps", self.steps, offset=offset)]
+        return [
+            *velocity,
+            podleap.Polymer("root", arrays, offset=offset),
+            podleap.Carried("steps", self.steps, offset=offset),
+        ]
 
     def stable_dt(self):
         return 0.3
@@ -39,7 +45,9 @@ class Toy:
         factor = np.exp(1j * dt * RATES[np.arange(SHAPE[0])[self.rows] % 3])[:, None]
         u, v, xx, xy, _ = self.state - MEAN
         velocity, polymer = (u + 1j * v) * factor, (xx + 1j * xy) * factor
-        self.state[...] = MEAN + np.stack([velocity.real, velocity.imag, polymer.real, polymer.imag, -polymer.real])
+        self.state[...] = MEAN + np.stack(
+            [velocity.real, velocity.imag, polymer.real, polymer.imag, -polymer.real]
+        )
         self.steps += 1
         self.time += dt
 
@@ -76,9 +84,14 @@ class Toy:
 def noisy_waves(snapshots=400, seed=0):
     """Fields whose coefficients are a damped, randomly driven oscillation."""
     rng = np.random.default_rng(seed)
-    turns, state = 0.95 * np.exp(1j * np.array([0.3, 0.55, 0.9])), np.zeros((snapshots + 100, 3), complex)
+    turns, state = (
+        0.95 * np.exp(1j * np.array([0.3, 0.55, 0.9])),
+        np.zeros((snapshots + 100, 3), complex),
+    )
     for n in range(1, len(state)):
         state[n] = turns * state[n - 1] + 0.2 * (rng.normal(size=3) + 1j * rng.normal(size=3))
     shapes = np.random.default_rng(99).normal(size=(6, 2, 9, 7))
-    fields = np.einsum("tm,mcxy->ctxy", state[100:].view(float), shapes) + 0.01 * rng.normal(size=(2, snapshots, 9, 7))
+    fields = np.einsum("tm,mcxy->ctxy", state[100:].view(float), shapes) + 0.01 * rng.normal(
+        size=(2, snapshots, 9, 7)
+    )
     return {"u": 2 + fields[0], "v": fields[1]}

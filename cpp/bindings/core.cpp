@@ -17,8 +17,8 @@ using Times = std::optional<std::vector<double>>;
 
 /// Takes (window, modes) or (members, window, modes), and answers alike.
 template <class Run>
-py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, const Times& times, Index window,
-                             Index modes, const Run& run) {
+py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, const Times& times,
+                             Index window, Index modes, const Run& run) {
   std::vector<Index> shape(history.shape(), history.shape() + history.ndim());
   const auto axes = shape.size();
   if ((axes != 2 && axes != 3) || shape[axes - 2] != window || shape[axes - 1] != modes) {
@@ -29,7 +29,8 @@ py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, con
   shape[axes - 2] = steps;
   py::array_t<double> future(shape);
   const Index members = axes == 3 ? shape[0] : 1;
-  if (times && std::ssize(*times) != members) refuse("there are ", members, " histories but ", times->size(), " times.");
+  if (times && std::ssize(*times) != members)
+    refuse("there are ", members, " histories but ", times->size(), " times.");
   run(history.data(), members, future.mutable_data());
   return future;
 }
@@ -39,7 +40,8 @@ void bind_stacks(Model& model, const py::dict& fields, Index snapshots, Use use)
     const auto name = key.cast<std::string>();
     const FieldView view = view_of("field " + in_quotes(name), array, use, true);
     if (std::cmp_not_equal(py::len(array), snapshots)) {
-      refuse("field ", in_quotes(name), " has ", py::len(array), " snapshots, not ", snapshots, ".");
+      refuse("field ", in_quotes(name), " has ", py::len(array), " snapshots, not ", snapshots,
+             ".");
     }
     model.bind(name, view);
   }
@@ -70,10 +72,12 @@ void define_model(py::module_& module) {
           "coefficients"_a, "fields"_a, "`fields` must hold every field, time first.")
       .def(
           "rollout",
-          [](Model& model, const Contiguous<double>& history, Index steps, Seed seed, const Times& times) {
+          [](Model& model, const Contiguous<double>& history, Index steps, Seed seed,
+             const Times& times) {
             return roll_out(history, steps, times, model.window(), model.modes(),
                             [&](const double* in, Index members, double* out) {
-                              model.rollout(in, members, steps, out, seed, times ? times->data() : nullptr);
+                              model.rollout(in, members, steps, out, seed,
+                                            times ? times->data() : nullptr);
                             });
           },
           "history"_a, "steps"_a, "seed"_a, "times"_a);
@@ -85,22 +89,29 @@ void define_forecaster(py::module_& module) {
   };
   py::class_<Rollout>(module, "Forecaster")
       .def(py::init([=](const std::string& description, const Contiguous<float>& parameters,
-                        const py::bytes& archive, const Contiguous<float>& residuals, const Contiguous<float>& climate_map) {
+                        const py::bytes& archive, const Contiguous<float>& residuals,
+                        const Contiguous<float>& climate_map) {
              const auto section = nlohmann::json::parse(description);
              const ForecasterSection checked(section);
-             return Rollout(checked.built_in ? make_native_forecaster(section.at("layers"), floats(parameters), checked.shape)
-                                : make_torchscript_forecaster(archive, checked.shape), checked, floats(residuals), floats(climate_map));
+             return Rollout(checked.built_in
+                                ? make_native_forecaster(section.at("layers"), floats(parameters),
+                                                         checked.shape)
+                                : make_torchscript_forecaster(archive, checked.shape),
+                            checked, floats(residuals), floats(climate_map));
            }),
            "description"_a, "parameters"_a, "archive"_a, "residuals"_a, "climate_map"_a,
            "Native if the description, a manifest's forecaster section as JSON, has layers.")
       .def(
           "rollout",
-          [](Rollout& rollout, const Contiguous<double>& history, Index steps, Seed seed, const Times& times) {
-            return roll_out(history, steps, times, rollout.section().shape.window, rollout.section().modes,
-                            [&](const double* in, Index members, double* out) {
-                              rollout.run(in, members, steps, out,
-                                          seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt, times.value_or(std::vector<double>()));
-                            });
+          [](Rollout& rollout, const Contiguous<double>& history, Index steps, Seed seed,
+             const Times& times) {
+            return roll_out(
+                history, steps, times, rollout.section().shape.window, rollout.section().modes,
+                [&](const double* in, Index members, double* out) {
+                  rollout.run(in, members, steps, out,
+                              seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt,
+                              times.value_or(std::vector<double>()));
+                });
           },
           "history"_a, "steps"_a, "seed"_a, "times"_a);
 }
@@ -114,8 +125,9 @@ PYBIND11_MODULE(_core, module) {
   const auto& error = py::register_exception<Error>(module, "Error", PyExc_RuntimeError);
   error.doc() = "Every failure that podleap reports. Collective calls raise it on every rank.";
   module.def("instruction_set", [] { return name_of(instruction_set()); });
-  module.def("check_mpi", [](const py::object& comm) { communicator_of(comm); }, "comm"_a,
-             "Raise if mpi4py or the launcher belongs to another MPI.");
+  module.def(
+      "check_mpi", [](const py::object& comm) { communicator_of(comm); }, "comm"_a,
+      "Raise if mpi4py or the launcher belongs to another MPI.");
   define_hosts(module);
   define_model(module);
   define_forecaster(module);

@@ -12,7 +12,8 @@ using namespace py::literals;
 namespace fs = std::filesystem;
 
 template <class Host>
-py::class_<Host, HostFields> define_sampler(py::module_& module, const char* name, const char* documentation) {
+py::class_<Host, HostFields> define_sampler(py::module_& module, const char* name,
+                                            const char* documentation) {
   return py::class_<Host, HostFields>(module, name, documentation)
       .def("check", &Host::check, "Collective. Raise now what the first sample would raise.")
       .def("limit_step", &Host::limit_step, "time"_a, "dt"_a,
@@ -37,7 +38,8 @@ void define_coupler(py::module_& module) {
       .def_readonly("anomaly", &Event::anomaly)
       .def_readonly("reason", &Event::reason)
       .def_property_readonly("coefficients", [](const ShapedEvent& event) {
-        return array_of(event.coefficients, {std::ssize(event.coefficients) / event.modes, event.modes});
+        return array_of(event.coefficients,
+                        {std::ssize(event.coefficients) / event.modes, event.modes});
       });
 
   define_sampler<Coupler>(module, "Coupler", "Lets a running solver leap.")
@@ -45,32 +47,49 @@ void define_coupler(py::module_& module) {
              return std::make_unique<Coupler>(model, communicator_of(comm), engine_named(engine));
            }),
            "model"_a, "comm"_a = py::none(), "engine"_a = "auto", py::keep_alive<1, 2>())
-      .def("set", [](Coupler& coupler, const std::string& key, const py::object& value) { coupler.set(key, std::string(py::str(value))); },
-           "key"_a, "value"_a, "Change one setting, alike on every rank.")
+      .def(
+          "set",
+          [](Coupler& coupler, const std::string& key, const py::object& value) {
+            coupler.set(key, std::string(py::str(value)));
+          },
+          "key"_a, "value"_a, "Change one setting, alike on every rank.")
       .def("load_settings", &Coupler::load_settings, "file"_a, "Set each member of a JSON object.")
-      .def("advance", [](Coupler& coupler, double time, double until) { return ShapedEvent{coupler.advance(time, until), coupler.modes()}; },
-           "time"_a, "until"_a = std::numeric_limits<double>::infinity(),
-           "Collective. Read the fields, and perhaps overwrite them by a leap or a rollback.")
+      .def(
+          "advance",
+          [](Coupler& coupler, double time, double until) {
+            return ShapedEvent{coupler.advance(time, until), coupler.modes()};
+          },
+          "time"_a, "until"_a = std::numeric_limits<double>::infinity(),
+          "Collective. Read the fields, and perhaps overwrite them by a leap or a rollback.")
       .def("reject", &Coupler::reject, "On any one rank: make the next advance roll the leap back.")
-      .def("fields_at",
-           [](Coupler& coupler, double time, const std::map<std::string, py::object>& out) {
-             std::map<std::string, FieldView> views;
-             for (const auto& [name, array] : out) views.emplace(name, view_of("output " + in_quotes(name), array, Use::write));
-             coupler.fields_at(time, views);
-           },
-           "time"_a, "out"_a, "Write the forecast for a time inside the last leap into the given arrays.")
+      .def(
+          "fields_at",
+          [](Coupler& coupler, double time, const std::map<std::string, py::object>& out) {
+            std::map<std::string, FieldView> views;
+            for (const auto& [name, array] : out)
+              views.emplace(name, view_of("output " + in_quotes(name), array, Use::write));
+            coupler.fields_at(time, views);
+          },
+          "time"_a, "out"_a,
+          "Write the forecast for a time inside the last leap into the given arrays.")
       .def_property_readonly("on_probation", &Coupler::on_probation)
       .def_property_readonly("modes", &Coupler::modes)
       .def_property_readonly("interval", &Coupler::interval);
 }
 
-std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& comm, double interval,
-                                        std::optional<double> start, const py::object& dtype, bool overwrite, bool resume) {
+std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& comm,
+                                        double interval, std::optional<double> start,
+                                        const py::object& dtype, bool overwrite, bool resume) {
   const auto type = py::dtype::from_args(dtype);
   const bool single = type.equal(py::dtype::of<float>());
   if (!single && !type.equal(py::dtype::of<double>())) refuse("dtype must be float32 or float64.");
-  return std::make_unique<Recorder>(path, communicator_of(comm),
-      RecorderOptions{.interval = interval, .start = start, .scalar = single ? Scalar::float32 : Scalar::float64, .overwrite = overwrite, .resume = resume});
+  return std::make_unique<Recorder>(
+      path, communicator_of(comm),
+      RecorderOptions{.interval = interval,
+                      .start = start,
+                      .scalar = single ? Scalar::float32 : Scalar::float64,
+                      .overwrite = overwrite,
+                      .resume = resume});
 }
 
 }  // namespace
@@ -79,19 +98,31 @@ void define_coupling(py::module_& module) {
   define_coupler(module);
 
   define_sampler<Recorder>(module, "Recorder", "Writes a host's fields into a recording.")
-      .def(py::init(&make_recorder), "path"_a, "comm"_a = py::none(), py::kw_only(), "interval"_a, "start"_a = py::none(),
-           "dtype"_a = "float32", "overwrite"_a = false, "resume"_a = false)
+      .def(py::init(&make_recorder), "path"_a, "comm"_a = py::none(), py::kw_only(), "interval"_a,
+           "start"_a = py::none(), "dtype"_a = "float32", "overwrite"_a = false, "resume"_a = false)
       .def("set_coordinates", &Recorder::set_coordinates, "field"_a, "axes"_a,
            "Keep a field's global coordinates along each axis, for plots.")
       .def("record", &Recorder::record, "time"_a, "Write a snapshot if one is due, and say so.")
       .def_property_readonly("snapshots", &Recorder::snapshots);
 
-  py::class_<Checkpoint, HostFields>(module, "Checkpoint", "Keeps a host's fields and a Coupler for a restart.")
-      .def(py::init([](const fs::path& path, const py::object& comm) { return std::make_unique<Checkpoint>(path, communicator_of(comm)); }),
+  py::class_<Checkpoint, HostFields>(module, "Checkpoint",
+                                     "Keeps a host's fields and a Coupler for a restart.")
+      .def(py::init([](const fs::path& path, const py::object& comm) {
+             return std::make_unique<Checkpoint>(path, communicator_of(comm));
+           }),
            "path"_a, "comm"_a = py::none())
-      .def("save", &Checkpoint::save, "time"_a, "coupler"_a = py::none(), "notes"_a = "",
-           "Collective. Replace the last checkpoint, whole or not at all.")
-      .def("restore", &Checkpoint::restore, "coupler"_a = py::none(), "Collective. Overwrite the fields, and return their time.")
+      .def(
+          "save",
+          [](Checkpoint& checkpoint, double time, std::optional<Coupler*> coupler,
+             const std::string& notes) { checkpoint.save(time, coupler.value_or(nullptr), notes); },
+          "time"_a, "coupler"_a = py::none(), "notes"_a = "",
+          "Collective. Replace the last checkpoint, whole or not at all.")
+      .def(
+          "restore",
+          [](Checkpoint& checkpoint, std::optional<Coupler*> coupler) {
+            return checkpoint.restore(coupler.value_or(nullptr));
+          },
+          "coupler"_a = py::none(), "Collective. Overwrite the fields, and return their time.")
       .def_property_readonly("exists", &Checkpoint::exists)
       .def_property_readonly("notes", &Checkpoint::notes);
 }

@@ -25,7 +25,8 @@ Placement placement_of(const std::string& what, const py::object& offset, const 
                        const py::object& group, const py::object& weights) {
   Placement placement;
   if (!offset.is_none()) {
-    placement.offset = convert<std::vector<Index>>(offset, what + ": offset", "one integer per axis");
+    placement.offset =
+        convert<std::vector<Index>>(offset, what + ": offset", "one integer per axis");
   }
   if (!indices.is_none()) {
     placement.indices = convert<std::vector<Index>>(indices, what + ": indices", "integers");
@@ -38,48 +39,58 @@ Placement placement_of(const std::string& what, const py::object& offset, const 
 /// Runs `bind(host, use)`, whose failure must wait for the other ranks like any other. The
 /// host's arrays must outlive the views of them, so it keeps them under `key`.
 template <class Bind>
-void bind_and_keep(const py::object& self, const py::object& key, const py::object& arrays, const Bind& bind) {
+void bind_and_keep(const py::object& self, const py::object& key, const py::object& arrays,
+                   const Bind& bind) {
   auto& host = self.cast<HostFields&>();
   try {
-    bind(host, py::isinstance<Recorder>(self) || py::isinstance<StateReader>(self) ? Use::read : Use::write);
+    bind(host, py::isinstance<Recorder>(self) || py::isinstance<StateReader>(self) ? Use::read
+                                                                                   : Use::write);
     self.attr("__dict__").attr("setdefault")("_bound", py::dict())[key] = arrays;
   } catch (const Error& error) {
     host.fail(error.what());
   }
 }
 
-void bind(const py::object& self, const std::string& name, const py::object& array, const py::object& offset,
-          const py::object& indices, const py::object& group, const py::object& weights) {
+void bind(const py::object& self, const std::string& name, const py::object& array,
+          const py::object& offset, const py::object& indices, const py::object& group,
+          const py::object& weights) {
   const std::string what = "field " + in_quotes(name);
   bind_and_keep(self, py::str(name), array, [&](HostFields& host, Use use) {
     host.bind(name, view_of(what, array, use), placement_of(what, offset, indices, group, weights));
   });
 }
 
-void carry(const py::object& self, const std::string& name, const py::object& array, const py::object& offset,
-           const py::object& indices) {
+void carry(const py::object& self, const std::string& name, const py::object& array,
+           const py::object& offset, const py::object& indices) {
   const std::string what = "field " + in_quotes(name);
   bind_and_keep(self, py::make_tuple(name), array, [&](HostFields& host, Use use) {
-    host.carry(name, view_of(what, array, use), placement_of(what, offset, indices, py::none(), py::none()));
+    host.carry(name, view_of(what, array, use),
+               placement_of(what, offset, indices, py::none(), py::none()));
   });
 }
 
 void bind_polymer(const py::object& self, const std::string& variable, const py::object& xx,
-                  const py::object& xy, const py::object& yy, const py::object& zz, const py::object& xz,
-                  const py::object& yz, std::optional<double> extensibility, double modulus, double rest,
-                  const py::object& offset, const py::object& indices, const py::object& group, const py::object& weights) {
-  bind_and_keep(self, py::none(), py::make_tuple(xx, xy, yy, zz, xz, yz), [&](HostFields& host, Use use) {
-    const auto view = [&](const char* component, const py::object& array) {
-      return view_of(text("the polymer's ", component), array, use);
-    };
-    const auto optional = [&](const char* component, const py::object& array) {
-      return array.is_none() ? std::nullopt : std::optional(view(component, array));
-    };
-    host.bind_polymer(polymer_form_of(variable, extensibility, modulus, rest),
-                      {.xx = view("xx", xx), .xy = view("xy", xy), .yy = view("yy", yy),
-                       .zz = optional("zz", zz), .xz = optional("xz", xz), .yz = optional("yz", yz)},
-                      placement_of("the polymer", offset, indices, group, weights));
-  });
+                  const py::object& xy, const py::object& yy, const py::object& zz,
+                  const py::object& xz, const py::object& yz, std::optional<double> extensibility,
+                  double modulus, double rest, const py::object& offset, const py::object& indices,
+                  const py::object& group, const py::object& weights) {
+  bind_and_keep(self, py::none(), py::make_tuple(xx, xy, yy, zz, xz, yz),
+                [&](HostFields& host, Use use) {
+                  const auto view = [&](const char* component, const py::object& array) {
+                    return view_of(text("the polymer's ", component), array, use);
+                  };
+                  const auto optional = [&](const char* component, const py::object& array) {
+                    return array.is_none() ? std::nullopt : std::optional(view(component, array));
+                  };
+                  host.bind_polymer(polymer_form_of(variable, extensibility, modulus, rest),
+                                    {.xx = view("xx", xx),
+                                     .xy = view("xy", xy),
+                                     .yy = view("yy", yy),
+                                     .zz = optional("zz", zz),
+                                     .xz = optional("xz", xz),
+                                     .yz = optional("yz", yz)},
+                                    placement_of("the polymer", offset, indices, group, weights));
+                });
 }
 
 py::array_t<double> read_state(StateReader& reader) {
@@ -95,10 +106,14 @@ py::array_t<double> root_of(const Contiguous<double>& components, const std::str
   const PolymerForm form = polymer_form_of(variable, extensibility, modulus, rest);
   check_form(form);
   const Index count = components.shape(0);
-  if (count != 3 && count != 4 && count != 6) refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
+  if (count != 3 && count != 4 && count != 6)
+    refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
   py::array_t<double> root(components.request());
   const Index points = root.size() / count;
-  if (!to_root(form, {.values = root.mutable_data(), .stride = points, .components = static_cast<int>(count), .count = points})) {
+  if (!to_root(form, {.values = root.mutable_data(),
+                      .stride = points,
+                      .components = static_cast<int>(count),
+                      .count = points})) {
     refuse("tr C exceeds the extensibility L^2 = ", form.extensibility, ".");
   }
   return root;
@@ -112,28 +127,37 @@ void define_hosts(py::module_& module) {
       .def("bind", &bind, "name"_a, "array"_a, py::kw_only(), "offset"_a = none, "indices"_a = none,
            "group"_a = none, "weights"_a = none,
            "Show this rank's part of a field: a view of the solver's own memory, without halos.")
-      .def("bind_polymer", &bind_polymer, "variable"_a, py::kw_only(), "xx"_a, "xy"_a, "yy"_a, "zz"_a = none,
-           "xz"_a = none, "yz"_a = none, "extensibility"_a = none, "modulus"_a = 1.0, "rest"_a = 1.0,
-           "offset"_a = none, "indices"_a = none, "group"_a = none, "weights"_a = none,
-           "Show the polymer tensor, held as 'conformation', 'log', 'root', 'cholesky', 'log_cholesky', 'stress' or 'peterlin_stress'.")
-      .def("carry", &carry, "name"_a, "array"_a, py::kw_only(), "offset"_a = none, "indices"_a = none,
+      .def("bind_polymer", &bind_polymer, "variable"_a, py::kw_only(), "xx"_a, "xy"_a, "yy"_a,
+           "zz"_a = none, "xz"_a = none, "yz"_a = none, "extensibility"_a = none, "modulus"_a = 1.0,
+           "rest"_a = 1.0, "offset"_a = none, "indices"_a = none, "group"_a = none,
+           "weights"_a = none,
+           "Show the polymer tensor, held as 'conformation', 'log', 'root' or another variable.")
+      .def("carry", &carry, "name"_a, "array"_a, py::kw_only(), "offset"_a = none,
+           "indices"_a = none,
            "Show memory that a rollback restores and a checkpoint keeps, but no model reduces.");
 
   py::class_<StateReader, HostFields>(module, "StateReader", "The bound fields as reduced values.")
-      .def(py::init([](const py::object& comm) { return std::make_unique<StateReader>(communicator_of(comm)); }), "comm"_a)
+      .def(py::init([](const py::object& comm) {
+             return std::make_unique<StateReader>(communicator_of(comm));
+           }),
+           "comm"_a)
       .def("read", &read_state, "Collective. This rank's slab.")
       .def(
           "runs",
           [](StateReader& reader) {
             std::vector<std::pair<Index, Index>> runs;
-            for (const auto& run : reader.state_map().slab().runs()) runs.emplace_back(run.first, run.count);
+            for (const auto& run : reader.state_map().slab().runs())
+              runs.emplace_back(run.first, run.count);
             return runs;
           },
           "Where the slab last read lies in the reduced vector: (first, count) of each run.")
-      .def("layout", [](StateReader& reader) { return reader.state_map().layout().to_manifest().dump(); },
-           "The fields of the reduced vector, as in a manifest.");
+      .def(
+          "layout",
+          [](StateReader& reader) { return reader.state_map().layout().to_manifest().dump(); },
+          "The fields of the reduced vector, as in a manifest.");
 
-  module.def("polymer_root", &root_of, "components"_a, "variable"_a, "extensibility"_a, "modulus"_a, "rest"_a,
+  module.def("polymer_root", &root_of, "components"_a, "variable"_a, "extensibility"_a, "modulus"_a,
+             "rest"_a,
              "The reduced form of a polymer tensor whose components lie along the first axis.");
 }
 

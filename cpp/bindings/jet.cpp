@@ -48,8 +48,9 @@ void define_solver(py::module_& module, const char* name) {
 PYBIND11_MODULE(_jet, module) {
   py::module_::import("podleap._core");  // It translates podleap::Error.
   py::class_<jet::Physics>(module, "Physics")
-      .def(py::init<double, double, double, double, double, double, double>(), "reynolds"_a, "weissenberg"_a,
-           "viscosity_ratio"_a, "entrainment"_a, "outlet_speed"_a, "pulse_amplitude"_a, "pulse_period"_a);
+      .def(py::init<double, double, double, double, double, double, double>(), "reynolds"_a,
+           "weissenberg"_a, "viscosity_ratio"_a, "entrainment"_a, "outlet_speed"_a,
+           "pulse_amplitude"_a, "pulse_period"_a);
   define_solver<float>(module, "Solver32");
   define_solver<double>(module, "Solver64");
 }

@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 py::array read_block(const Folder& folder, const std::string& name, const std::vector<Index>& rows,
                      Index first, Index count) {
   const Npy& npy = folder.array(name);
-  if (first < 0 || count < 0 || first + count > npy.columns) refuse(npy.path, " lacks those columns.");
+  if (first < 0 || count < 0 || first + count > npy.columns)
+    refuse(npy.path, " lacks those columns.");
   py::array block(npy.item_bytes == 4 ? py::dtype::of<float>() : py::dtype::of<double>(),
                   {std::ssize(rows), count});
   for (Index n = 0, run = 1; n < std::ssize(rows) && count > 0; n += run) {
@@ -30,7 +31,8 @@ py::array read_block(const Folder& folder, const std::string& name, const std::v
 using Runs = std::vector<std::pair<Index, Index>>;
 
 template <class Real>
-void append(FolderWriter& writer, const std::string& name, const py::array& block, const Runs& runs, Index columns) {
+void append(FolderWriter& writer, const std::string& name, const py::array& block, const Runs& runs,
+            Index columns) {
   const Contiguous<Real> values(block);
   Slab slab;
   for (const auto& [first, count] : runs) slab.append(first, count);
@@ -44,20 +46,27 @@ void define_store(py::module_& module) {
   py::class_<Folder>(module, "Folder")
       .def(py::init([](const fs::path& path) { return Folder(path, {}); }), "path"_a)
       .def_property_readonly("path", &Folder::path)
-      .def_property_readonly("manifest", [](const Folder& folder) { return folder.manifest().dump(); })
-      .def("rows", [](const Folder& folder, const std::string& name) { return folder.array(name).rows; }, "name"_a)
+      .def_property_readonly("manifest",
+                             [](const Folder& folder) { return folder.manifest().dump(); })
+      .def(
+          "rows",
+          [](const Folder& folder, const std::string& name) { return folder.array(name).rows; },
+          "name"_a)
       .def(
           "read",
           [](const Folder& folder, const std::string& name, Index first, Index rows) {
             const Index columns = folder.array(name).columns;
-            return array_of(folder.read<double>(name, first, rows, Slab(0, columns)), {rows, columns});
+            return array_of(folder.read<double>(name, first, rows, Slab(0, columns)),
+                            {rows, columns});
           },
           "name"_a, "first"_a, "rows"_a, "Whole rows, verified.")
       .def("read_block", &read_block, "name"_a, "rows"_a, "first"_a, "count"_a,
            "Some columns of some rows. Only whole rows can be verified: see verify_row.")
       .def(
           "read_file",
-          [](const Folder& folder, const std::string& name) { return py::bytes(folder.read_file(name)); },
+          [](const Folder& folder, const std::string& name) {
+            return py::bytes(folder.read_file(name));
+          },
           "name"_a)
       .def("expect_kind", &Folder::expect_kind, "kind"_a)
       .def("verify_row", &Folder::verify_row, "name"_a, "row"_a)
@@ -70,8 +79,10 @@ void define_store(py::module_& module) {
            "path"_a, "comm"_a, "overwrite"_a)
       .def(
           "append",
-          [](FolderWriter& writer, const std::string& name, const py::array& block, const Runs& runs, Index columns) {
-            (block.itemsize() == 4 ? append<float> : append<double>)(writer, name, block, runs, columns);
+          [](FolderWriter& writer, const std::string& name, const py::array& block,
+             const Runs& runs, Index columns) {
+            (block.itemsize() == 4 ? append<float> : append<double>)(writer, name, block, runs,
+                                                                     columns);
           },
           "name"_a, "block"_a, "runs"_a, "columns"_a,
           "Add rows of `columns` values, of which this rank holds the runs (first, count).")
@@ -83,7 +94,9 @@ void define_store(py::module_& module) {
           "name"_a, "content"_a)
       .def(
           "publish",
-          [](FolderWriter& writer, const std::string& manifest) { writer.publish(nlohmann::json::parse(manifest)); },
+          [](FolderWriter& writer, const std::string& manifest) {
+            writer.publish(nlohmann::json::parse(manifest));
+          },
           "manifest"_a);
 
   module.def("check_target", &check_target, "path"_a, "overwrite"_a);

@@ -10,7 +10,8 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
   if (!single && !py::isinstance<py::array_t<double>>(array)) {
     const auto found = py::isinstance<py::array>(array) ? py::object(array.attr("dtype"))
                                                         : py::type::of(array).attr("__name__");
-    refuse(what, " must be a NumPy array of float32 or float64, not ", std::string(py::str(found)), ".");
+    refuse(what, " must be a NumPy array of float32 or float64, not ", std::string(py::str(found)),
+           ".");
   }
   const auto values = py::reinterpret_borrow<py::array>(array);
   if (use == Use::write && !values.writeable()) refuse(what, " is read-only, but is written to.");
@@ -35,12 +36,15 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
 MPI_Comm communicator_of(const py::handle& comm) {
   if (comm.is_none()) return MPI_COMM_NULL;
   if (!py::hasattr(comm, "py2f")) refuse("comm must be an mpi4py communicator, or None.");
-  check_mpi_family(py::module_::import("mpi4py.MPI").attr("Get_library_version")().cast<std::string>(), "mpi4py");
+  check_mpi_family(
+      py::module_::import("mpi4py.MPI").attr("Get_library_version")().cast<std::string>(),
+      "mpi4py");
   check_running_mpi();
   return MPI_Comm_f2c(comm.attr("py2f")().cast<MPI_Fint>());
 }
 
-PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility, double modulus, double rest) {
+PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility,
+                            double modulus, double rest) {
   PolymerForm form(polymer_variable_named(variable));
   form.extensibility = extensibility.value_or(0);
   form.modulus = modulus;

@@ -28,7 +28,8 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
 /// An mpi4py communicator, or None for a single process.
 MPI_Comm communicator_of(const py::handle& comm);
 
-PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility, double modulus, double rest);
+PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility,
+                            double modulus, double rest);
 
 /// The bound fields as a slab of the reduced vector, for statistics in Python.
 class StateReader : public HostFields {
@@ -41,7 +42,8 @@ class StateReader : public HostFields {
 template <class Value>
 py::array_t<Value> array_of(std::vector<Value> values, const std::vector<Index>& shape) {
   auto* owned = new std::vector<Value>(std::move(values));
-  const py::capsule owner(owned, [](void* vector) { delete static_cast<std::vector<Value>*>(vector); });
+  const py::capsule owner(owned,
+                          [](void* vector) { delete static_cast<std::vector<Value>*>(vector); });
   return py::array_t<Value>(shape, owned->data(), owner);
 }
 

@@ -12,7 +12,8 @@ namespace jet {
 
 using podleap::InstructionSet;
 
-/// u(i, j) sits on the upstream face of cell (i, j), v(i, j) on its lower face, log C at its centre.
+/// u(i, j) sits on the upstream face of cell (i, j), v(i, j) on its lower face, log C at its
+/// centre.
 enum Variable : std::uint8_t { u, v, log_xx, log_xy, log_yy, state_variables };
 
 /// C - I; s and p of log C = [[s + p, q], [q, s - p]]; the rates of s, p and q; rows for fluxes.

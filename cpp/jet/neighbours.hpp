@@ -28,8 +28,12 @@ class Neighbours {
   void wait();
 
  private:
-  [[nodiscard]] int rank_on(Side side) const { return side == Side::upstream ? rank_ - 1 : rank_ + 1; }
-  [[nodiscard]] bool exists(Side side) const { return rank_on(side) >= 0 && rank_on(side) < ranks_; }
+  [[nodiscard]] int rank_on(Side side) const {
+    return side == Side::upstream ? rank_ - 1 : rank_ + 1;
+  }
+  [[nodiscard]] bool exists(Side side) const {
+    return rank_on(side) >= 0 && rank_on(side) < ranks_;
+  }
 
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;

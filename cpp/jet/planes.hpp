@@ -36,7 +36,8 @@ class Planes {
     storage_.resize(view_.x_stride * (nx + 2 * halo) + 2 * line);
     void* start = storage_.data();
     std::size_t room = storage_.size() * sizeof(Real);
-    first_plane_ = static_cast<Real*>(std::align(line * sizeof(Real), 1, start, room)) + line - halo;
+    first_plane_ =
+        static_cast<Real*>(std::align(line * sizeof(Real), 1, start, room)) + line - halo;
     view_.origin = first_plane_ + halo * view_.x_stride + z_halo * view_.z_stride + halo;
   }
   Planes(const Planes&) = delete;

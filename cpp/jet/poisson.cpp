@@ -17,8 +17,8 @@ namespace {
 template <class Real>
 void multiply(int rows, int size, const Real* left, const Real* square, Real* product) {
   const auto call = [&](auto gemm) {
-    gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, size, size, 1, left, size, square, size, 0,
-         product, size);
+    gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, size, size, 1, left, size, square, size,
+         0, product, size);
   };
   if constexpr (sizeof(Real) == 4) {
     call(scipy_cblas_sgemm);

@@ -35,7 +35,8 @@ void stretch_and_source(const Stage<Real> stage, int i) {
   Real *c_xy = work.row(stretch_xy, i), *dq = work.row(rate_q, i);
   Real *c_yy = work.row(stretch_yy, i), *dp = work.row(rate_p, i);
   const Metric<Real> x = stage.mesh.x, y = stage.mesh.y;
-  const Real across = x.inverse_width[i], to_west = x.inverse_gap[i], to_east = x.inverse_gap[i + 1];
+  const Real across = x.inverse_width[i], to_west = x.inverse_gap[i],
+             to_east = x.inverse_gap[i + 1];
   // Below this r^2 the closed forms cancel more than the series omit.
   constexpr Real small = sizeof(Real) == 4 ? 0.1 : 1e-3;
   constexpr Real half = 0.5, quarter = 0.25;
@@ -47,11 +48,13 @@ void stretch_and_source(const Stage<Real> stage, int i) {
     const Real grown = exponential(r), volume = exponential(s);
     const Real shrunk = 1 / grown, cosh = half * (grown + shrunk), sinh = half * (grown - shrunk);
     const Real over_r2_sinh = 1 / (r2 < small ? 1 : r2 * sinh);
-    const Real h = r2 < small ? 1 + r2 * (Real(1. / 6) + r2 * (Real(1. / 120) + r2 * Real(1. / 5040)))
-                              : r * sinh * sinh * over_r2_sinh;
+    const Real h = r2 < small
+                       ? 1 + r2 * (Real(1. / 6) + r2 * (Real(1. / 120) + r2 * Real(1. / 5040)))
+                       : r * sinh * sinh * over_r2_sinh;
     const Real langevin_over_r =
-        r2 < small ? Real(1. / 3) - r2 * (Real(1. / 45) - r2 * (Real(2. / 945) - r2 * Real(1. / 4725)))
-                   : (r * cosh - sinh) * over_r2_sinh;
+        r2 < small
+            ? Real(1. / 3) - r2 * (Real(1. / 45) - r2 * (Real(2. / 945) - r2 * Real(1. / 4725)))
+            : (r * cosh - sinh) * over_r2_sinh;
     c_xx[j] = volume * (cosh + h * p) - 1;
     c_xy[j] = volume * h * q;
     c_yy[j] = volume * (cosh - h * p) - 1;
@@ -120,7 +123,8 @@ void advect(const Stage<Real> s, const PlanesView<Real> planes, int f, int rate)
     const Real across = s.mesh.x.inverse_width[i];
 #pragma omp simd
     for (int j = 0; j < ny; ++j) {
-      total[j] -= (east[j] - west[j]) * across + (sides[j + 1] - sides[j]) * s.mesh.y.inverse_width[j];
+      total[j] -=
+          (east[j] - west[j]) * across + (sides[j + 1] - sides[j]) * s.mesh.y.inverse_width[j];
     }
   }
 }

@@ -195,7 +195,8 @@ double Solver<Real>::resume(double time) {
     const auto [nx, ny] = extents(variable);
     for (int i = 0; i < nx; ++i) {
       const Real *before = midway_.row(variable, i), *after = state_.row(variable, i);
-      for (int j = 0; j < ny; ++j) change = std::max<double>(change, std::abs(after[j] - before[j]));
+      for (int j = 0; j < ny; ++j)
+        change = std::max<double>(change, std::abs(after[j] - before[j]));
     }
   }
   MPI_Allreduce(MPI_IN_PLACE, &change, 1, MPI_DOUBLE, MPI_MAX, neighbours_.comm());

@@ -68,11 +68,13 @@ class TorchScript final : public Forecaster {
       for (Index call = 0; call < sequences.calls; ++call) {
         const Index first = call * shape_.ahead;
         // A copy, since a module may change its input in place.
-        const at::Tensor window = all.narrow(1, first, shape_.window).clone(at::MemoryFormat::Contiguous);
+        const at::Tensor window =
+            all.narrow(1, first, shape_.window).clone(at::MemoryFormat::Contiguous);
         const at::Tensor prediction = module_.forward({window}).toTensor();
         const at::Tensor next = all.narrow(1, first + shape_.window, shape_.ahead);
         if (prediction.sizes() != next.sizes()) {
-          refuse("it maps ", window.sizes(), " to ", prediction.sizes(), ", not to ", next.sizes(), ".");
+          refuse("it maps ", window.sizes(), " to ", prediction.sizes(), ", not to ", next.sizes(),
+                 ".");
         }
         next.add_(prediction);
       }

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The solver knows nothing of podleap. It interleaves its variables, with a halo cell at each end. */
+/* The solver knows nothing of podleap. It interleaves its variables, with a halo cell at each end.
+ */
 enum { CELLS = 32 };
 enum { U, XX, XY, YY, VARIABLES };
 static const double h = 2.0 / CELLS, viscosity = 0.5, modulus = 0.5, period = 2;
@@ -22,8 +23,10 @@ static void fill_halos(void) {
     q[0][v] = v == U ? -q[1][v] : q[1][v];
     q[n + 1][v] = v == U ? -q[n][v] : q[n][v];
   }
-  MPI_Sendrecv(q[n], VARIABLES, MPI_DOUBLE, above, 0, q[0], VARIABLES, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  MPI_Sendrecv(q[1], VARIABLES, MPI_DOUBLE, below, 0, q[n + 1], VARIABLES, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(q[n], VARIABLES, MPI_DOUBLE, above, 0, q[0], VARIABLES, MPI_DOUBLE, below, 0,
+               MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(q[1], VARIABLES, MPI_DOUBLE, below, 0, q[n + 1], VARIABLES, MPI_DOUBLE, above, 0,
+               MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 static double stable_dt(void) {
@@ -40,7 +43,8 @@ static void step(double t, double dt) {
   for (int j = 1; j <= n; ++j) {
     const double *down = old[j - 1], *here = old[j], *up = old[j + 1];
     const double shear = (up[U] - down[U]) / (2 * h);
-    q[j][U] += dt * (push + viscosity * (up[U] - 2 * here[U] + down[U]) / (h * h) + modulus * (up[XY] - down[XY]) / (2 * h));
+    q[j][U] += dt * (push + viscosity * (up[U] - 2 * here[U] + down[U]) / (h * h) +
+                     modulus * (up[XY] - down[XY]) / (2 * h));
     q[j][XX] += dt * (2 * here[XY] * shear + 1 - here[XX]);
     q[j][XY] += dt * (here[YY] * shear - here[XY]);
     q[j][YY] += dt * (1 - here[YY]);
@@ -65,10 +69,12 @@ static void check(int status) {
 
 static void bind(podleap_handle* handle) {
   podleap_view views[VARIABLES];
-  for (int v = 0; v < VARIABLES; ++v) views[v] = (podleap_view){&q[1][v], PODLEAP_FLOAT64, 1, {n}, {VARIABLES}};
+  for (int v = 0; v < VARIABLES; ++v)
+    views[v] = (podleap_view){&q[1][v], PODLEAP_FLOAT64, 1, {n}, {VARIABLES}};
   const podleap_placement place = {.offset = &first};
   check(podleap_bind(handle, "u", &views[U], &place));
-  check(podleap_bind_polymer(handle, &(podleap_polymer){.variable = "conformation"}, 3, &views[XX], &place));
+  check(podleap_bind_polymer(handle, &(podleap_polymer){.variable = "conformation"}, 3, &views[XX],
+                             &place));
 }
 
 static double take_step(podleap_handle* handle, double t) {
@@ -81,7 +87,8 @@ static double take_step(podleap_handle* handle, double t) {
 static void record(const char* path) {
   podleap_handle* recorder;
   const double start = 20;
-  check(podleap_recorder_open(&recorder, path, MPI_COMM_WORLD, 0.1, &start, PODLEAP_FLOAT32, PODLEAP_REFUSE));
+  check(podleap_recorder_open(&recorder, path, MPI_COMM_WORLD, 0.1, &start, PODLEAP_FLOAT32,
+                              PODLEAP_REFUSE));
   bind(recorder);
   for (double t = 0; t < 80 - 1e-9;) {
     t = take_step(recorder, t);

@@ -30,8 +30,10 @@ struct Channel {
     const int above = rank < ranks - 1 ? rank + 1 : MPI_PROC_NULL;
     f[0] = at_wall * f[1];
     f[n + 1] = at_wall * f[n];
-    MPI_Sendrecv(&f[n], 1, MPI_DOUBLE, above, 0, &f[0], 1, MPI_DOUBLE, below, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(&f[1], 1, MPI_DOUBLE, below, 0, &f[n + 1], 1, MPI_DOUBLE, above, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&f[n], 1, MPI_DOUBLE, above, 0, &f[0], 1, MPI_DOUBLE, below, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&f[1], 1, MPI_DOUBLE, below, 0, &f[n + 1], 1, MPI_DOUBLE, above, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
   }
 
   void fill_halos() { exchange(u, -1), exchange(xy, 1); }
@@ -47,7 +49,8 @@ struct Channel {
     const double push = 2 + 3 * std::sin(2 * M_PI * t / period);
     for (int j = 1; j <= n; ++j) {
       const double shear = (u0[j + 1] - u0[j - 1]) / (2 * h);
-      u[j] += dt * (push + viscosity * (u0[j + 1] - 2 * u0[j] + u0[j - 1]) / (h * h) + modulus * (xy0[j + 1] - xy0[j - 1]) / (2 * h));
+      u[j] += dt * (push + viscosity * (u0[j + 1] - 2 * u0[j] + u0[j - 1]) / (h * h) +
+                    modulus * (xy0[j + 1] - xy0[j - 1]) / (2 * h));
       xx[j] += dt * (2 * xy0[j] * shear + 1 - xx[j]);
       xy[j] += dt * (yy[j] * shear - xy0[j]);
       yy[j] += dt * (1 - yy[j]);
@@ -68,7 +71,8 @@ void bind(podleap::HostFields& host, Channel& flow) {
   podleap::Placement place;
   place.offset = {flow.first};
   host.bind("u", interior(flow.u), place);
-  host.bind_polymer(podleap::PolymerVariable::conformation, {interior(flow.xx), interior(flow.xy), interior(flow.yy)}, place);
+  host.bind_polymer(podleap::PolymerVariable::conformation,
+                    {interior(flow.xx), interior(flow.xy), interior(flow.yy)}, place);
 }
 
 void record(Channel& flow, const std::string& path) {

@@ -20,8 +20,12 @@ class Kolmogorov:
     def __init__(self) -> None:
         coords = d3.CartesianCoordinates("x", "y")
         dist = d3.Distributor(coords, dtype=np.float64)
-        bases = [d3.RealFourier(coords[n], POINTS[n], (0, LENGTHS[n]), dealias=3 / 2) for n in (0, 1)]
-        self.state = {name: dist.Field(name=name, bases=bases) for name in ("u", "v", "xx", "xy", "yy")}
+        bases = [
+            d3.RealFourier(coords[n], POINTS[n], (0, LENGTHS[n]), dealias=3 / 2) for n in (0, 1)
+        ]
+        self.state = {
+            name: dist.Field(name=name, bases=bases) for name in ("u", "v", "xx", "xy", "yy")
+        }
         p, force, gauge = dist.Field(bases=bases), dist.Field(bases=bases), dist.Field()
         x, y = dist.local_grids(*bases)
         force["g"] = (BETA + (1 - BETA) / (1 + DIFFUSIVITY * WEISSENBERG)) / REYNOLDS * np.cos(y)
@@ -38,14 +42,30 @@ class Kolmogorov:
         def advect(f):
             return self.state["u"] * dx(f) + self.state["v"] * dy(f)
 
-        names = self.state | {"p": p, "force": force, "gauge": gauge, "dx": dx, "dy": dy, "advect": advect}
-        names |= {"nu": BETA / REYNOLDS, "G": (1 - BETA) / (REYNOLDS * WEISSENBERG), "Wi": WEISSENBERG, "kappa": DIFFUSIVITY}
+        names = self.state | {
+            "p": p,
+            "force": force,
+            "gauge": gauge,
+            "dx": dx,
+            "dy": dy,
+            "advect": advect,
+        }
+        names |= {
+            "nu": BETA / REYNOLDS,
+            "G": (1 - BETA) / (REYNOLDS * WEISSENBERG),
+            "Wi": WEISSENBERG,
+            "kappa": DIFFUSIVITY,
+        }
         problem = d3.IVP([*self.state.values(), p, gauge], namespace=names)
         problem.add_equation("dt(u) + dx(p) - nu*lap(u) - G*(dx(xx) + dy(xy)) = force - advect(u)")
         problem.add_equation("dt(v) + dy(p) - nu*lap(v) - G*(dx(xy) + dy(yy)) = -advect(v)")
-        problem.add_equation("dt(xx) + xx/Wi - kappa*lap(xx) = 1/Wi - advect(xx) + 2*(xx*dx(u) + xy*dy(u))")
+        problem.add_equation(
+            "dt(xx) + xx/Wi - kappa*lap(xx) = 1/Wi - advect(xx) + 2*(xx*dx(u) + xy*dy(u))"
+        )
         problem.add_equation("dt(xy) + xy/Wi - kappa*lap(xy) = -advect(xy) + xx*dx(v) + yy*dy(u)")
-        problem.add_equation("dt(yy) + yy/Wi - kappa*lap(yy) = 1/Wi - advect(yy) + 2*(xy*dx(v) + yy*dy(v))")
+        problem.add_equation(
+            "dt(yy) + yy/Wi - kappa*lap(yy) = 1/Wi - advect(yy) + 2*(xy*dx(v) + yy*dy(v))"
+        )
         problem.add_equation("dx(u) + dy(v) + gauge = 0")
         problem.add_equation("integ(p) = 0")
         # Runge-Kutta keeps no history of earlier steps, so a leap leaves nothing to reset.
@@ -55,11 +75,14 @@ class Kolmogorov:
         self.time = 0.0
 
     def fields(self) -> list[podleap.Field | podleap.Polymer]:
-        """After a step the buffers hold spectra, so this transforms them, and is asked only when due."""
+        """After a step the buffers hold spectra, which this transforms only when due."""
         for field in self.state.values():
             field.change_scales(1)
         grid = {name: field["g"] for name, field in self.state.items()}
-        velocity = [podleap.Field(name, grid.pop(name), offset=self.offset, group="velocity") for name in "uv"]
+        velocity = [
+            podleap.Field(name, grid.pop(name), offset=self.offset, group="velocity")
+            for name in "uv"
+        ]
         return [*velocity, podleap.Polymer("conformation", grid, offset=self.offset)]
 
     def stable_dt(self) -> float:
@@ -96,10 +119,15 @@ def plain(flow: Kolmogorov, snapshots: int) -> tuple[float, float]:
 
 
 def hybrid(flow: Kolmogorov, snapshots: int) -> tuple[float, float]:
-    run = podleap.run_hybrid(flow, "model", flow.time + snapshots * INTERVAL, progress=False, scratch=".")
+    run = podleap.run_hybrid(
+        flow, "model", flow.time + snapshots * INTERVAL, progress=False, scratch="."
+    )
     if flow.comm.rank == 0:
         print(run.summary["snapshots"], run.summary["events"])
-    squares = {name: values.mean() for name, values in run.layout.split(run.moments.mean**2 + run.moments.variance).items()}
+    squares = {
+        name: values.mean()
+        for name, values in run.layout.split(run.moments.mean**2 + run.moments.variance).items()
+    }
     return 0.5 * (squares["u"] + squares["v"]), squares["Sxx"] + 2 * squares["Sxy"] + squares["Syy"]
 
 
@@ -118,7 +146,10 @@ def main() -> None:
     began = time.perf_counter()
     energy, trace = (plain if given.task == "plain" else hybrid)(flow, given.snapshots)
     if flow.comm.rank == 0:
-        print(f"{given.task}: kinetic energy {energy:.5f}, tr C {trace:.3f}, {time.perf_counter() - began:.1f} s")
+        print(
+            f"{given.task}: kinetic energy {energy:.5f}, tr C {trace:.3f}, "
+            f"{time.perf_counter() - began:.1f} s"
+        )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,9 @@ class Channel:
         u, xx, xy, yy = self.state.T.copy()
         push = 2 + 3 * np.sin(2 * np.pi * t / PERIOD)
         shear = (u[2:] - u[:-2]) / (2 * H)
-        self.u[1:-1] += dt * (push + VISCOSITY * np.diff(u, 2) / H**2 + MODULUS * (xy[2:] - xy[:-2]) / (2 * H))
+        self.u[1:-1] += dt * (
+            push + VISCOSITY * np.diff(u, 2) / H**2 + MODULUS * (xy[2:] - xy[:-2]) / (2 * H)
+        )
         self.xx[1:-1] += dt * (2 * xy[1:-1] * shear + 1 - xx[1:-1])
         self.xy[1:-1] += dt * (yy[1:-1] * shear - xy[1:-1])
         self.yy[1:-1] += dt * (1 - yy[1:-1])
@@ -53,7 +55,9 @@ def mean(interior: np.ndarray) -> float:
 
 def bind(host: podleap.Coupler | podleap.Recorder, flow: Channel) -> None:
     host.bind("u", flow.u[1:-1], offset=(flow.first,))
-    host.bind_polymer("conformation", xx=flow.xx[1:-1], xy=flow.xy[1:-1], yy=flow.yy[1:-1], offset=(flow.first,))
+    host.bind_polymer(
+        "conformation", xx=flow.xx[1:-1], xy=flow.xy[1:-1], yy=flow.yy[1:-1], offset=(flow.first,)
+    )
 
 
 def record(flow: Channel, path: str) -> None:
@@ -84,7 +88,13 @@ def leap(flow: Channel, model: str, engine: str, rejections: int) -> list[tuple[
         flow.step(t, dt)
         t += dt
         if next_output() <= t + 1e-9:
-            output.append((next_output(), mean(flow.u[1:-1] + (t - next_output()) / dt * (before - flow.u[1:-1])), "DNS"))
+            output.append(
+                (
+                    next_output(),
+                    mean(flow.u[1:-1] + (t - next_output()) / dt * (before - flow.u[1:-1])),
+                    "DNS",
+                )
+            )
         if not coupler.due(t):
             continue
         if coupler.on_probation and rejections > 0:  # A solver would do so on a check of its own.

@@ -16,8 +16,22 @@ if TYPE_CHECKING:
     from podleap.snapshots import open_snapshots
 
 __all__ = [
-    "Carried", "Checkpoint", "Coupler", "Error", "Event", "Field", "Model", "Polymer", "Recorder",
-    "compute_pod", "evaluate", "fit", "load", "open_snapshots", "record", "run_hybrid",
+    "Carried",
+    "Checkpoint",
+    "Coupler",
+    "Error",
+    "Event",
+    "Field",
+    "Model",
+    "Polymer",
+    "Recorder",
+    "compute_pod",
+    "evaluate",
+    "fit",
+    "load",
+    "open_snapshots",
+    "record",
+    "run_hybrid",
 ]
 
 # Imported on first use, so that a solver pays only for what it calls.

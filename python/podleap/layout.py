@@ -43,7 +43,9 @@ class FieldLayout:
 
     def axis(self, number: int) -> NDArray[np.float64]:
         """The coordinates along an axis, or its indices if there are none."""
-        return np.array(self.coordinates[number] if self.coordinates else range(self.shape[number]), float)
+        return np.array(
+            self.coordinates[number] if self.coordinates else range(self.shape[number]), float
+        )
 
     def place(self, point: int) -> str:
         index = ", ".join(str(n) for n in np.unravel_index(point, self.shape))

@@ -44,7 +44,10 @@ class Model:
         return str(self.path)
 
     def __repr__(self) -> str:
-        return f"<podleap.Model: {self.name}, {self.modes} modes, window {self.window}; {self.ability}>"
+        return (
+            f"<podleap.Model: {self.name}, {self.modes} modes, window {self.window}; "
+            f"{self.ability}>"
+        )
 
     @cached_property
     def _kernels(self) -> _core.Model:
@@ -62,7 +65,10 @@ class Model:
         if obstacle := self.manifest["forecast_only"]:
             return f"forecast only: {obstacle}"
         if not self.layout.polymer:
-            return "forecast only, since it has no polymer; a solver that has none either may leap with it"
+            return (
+                "forecast only, since it has no polymer; a solver that has none either may leap "
+                "with it"
+            )
         return "can leap"
 
     @property
@@ -91,10 +97,15 @@ class Model:
         """The coefficients (modes,) of one snapshot, or (time, modes) of a stack."""
         arrays = {name: np.asarray(values) for name, values in fields.items()}
         expected = self.layout.shapes
-        stacked = any(array.ndim > len(expected.get(name, array.shape)) for name, array in arrays.items())
+        stacked = any(
+            array.ndim > len(expected.get(name, array.shape)) for name, array in arrays.items()
+        )
         if {name: array.shape[stacked:] for name, array in arrays.items()} != expected:
             found = describe({name: array.shape for name, array in arrays.items()})
-            raise Error(f"the model needs the fields {describe(expected)}, singly or stacked, but got {found or 'none'}.")
+            raise Error(
+                f"the model needs the fields {describe(expected)}, singly or stacked, but got "
+                f"{found or 'none'}."
+            )
         for name, array in arrays.items():
             if array.dtype not in (np.float32, np.float64):
                 array = array.astype(float, casting="same_kind")
@@ -104,13 +115,21 @@ class Model:
         coefficients = self._kernels.project(arrays, len(next(iter(arrays.values()))))
         return coefficients if stacked else coefficients[0]
 
-    def rollout(self, history: ArrayLike, steps: int, *, seed: int | None = None, members: int | None = None, time: ArrayLike | None = None) -> Matrix:
+    def rollout(
+        self,
+        history: ArrayLike,
+        steps: int,
+        *,
+        seed: int | None = None,
+        members: int | None = None,
+        time: ArrayLike | None = None,
+    ) -> Matrix:
         """Continue (window, modes) to (steps, modes), or a stack of histories to a stack.
 
         Parameters
         ----------
         seed
-            Adds noise at every step, drawn from the model's own residuals. Without it there is none.
+            Adds noise at every step, drawn from the model's own residuals.
         members
             Continues one history this many times, each with noise of its own.
         time
@@ -118,23 +137,35 @@ class Model:
         """
         if members is not None:
             if seed is None or np.ndim(history) != 2 or members < 1:
-                raise Error("an ensemble needs one history, at least one member, and a seed for its noise.")
+                raise Error(
+                    "an ensemble needs one history, at least one member, and a seed for its noise."
+                )
             history = np.broadcast_to(history, (members, *np.shape(history)))
-        times = None if time is None else np.broadcast_to(time, np.shape(history)[:-2]).ravel().tolist()
+        times = (
+            None if time is None else np.broadcast_to(time, np.shape(history)[:-2]).ravel().tolist()
+        )
         return self._kernels.rollout(history, steps, seed, times)
 
     def reconstruct(self, coefficients: ArrayLike, dtype: Any = None) -> dict[str, NDArray[Any]]:
         """The fields of (..., modes), by default in the precision of the modes."""
         values = np.asarray(coefficients, float)
         if values.shape[-1:] != (self.modes,):
-            raise Error(f"the coefficients have the shape {values.shape}, but the last axis must hold {self.modes} modes.")
+            raise Error(
+                f"the coefficients have the shape {values.shape}, but the last axis must hold "
+                f"{self.modes} modes."
+            )
         flat = values.reshape(-1, self.modes)
         dtype = dtype or self.manifest["arrays"]["modes"]["dtype"]
-        fields = {name: np.empty((len(flat), *field.shape), dtype) for name, field in self.layout.items()}
+        fields = {
+            name: np.empty((len(flat), *field.shape), dtype) for name, field in self.layout.items()
+        }
         self._kernels.reconstruct(flat, fields)
         for name, mask in self._mask.items():
             fields[name][:, mask] = np.nan
-        return {name: array.reshape(values.shape[:-1] + array.shape[1:]) for name, array in fields.items()}
+        return {
+            name: array.reshape(values.shape[:-1] + array.shape[1:])
+            for name, array in fields.items()
+        }
 
 
 def load(path: PathLike, engine: str = "auto") -> Model:

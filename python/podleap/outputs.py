@@ -23,7 +23,9 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise Error(f"{path} already exists. Choose another path, or ask to overwrite it.")
 
 
-def prepare_folder(path: Path, overwrite: bool, ours: Sequence[str], keep: PathLike | None = None) -> None:
+def prepare_folder(
+    path: Path, overwrite: bool, ours: Sequence[str], keep: PathLike | None = None
+) -> None:
     """Clears a folder of earlier results, which the patterns `ours` match. Other files stay."""
     if path.exists() and not path.is_dir():
         raise Error(f"{path} is a file, but results go into a folder.")
@@ -31,7 +33,10 @@ def prepare_folder(path: Path, overwrite: bool, ours: Sequence[str], keep: PathL
     for earlier in found:
         check_free(earlier, overwrite)
         if keep is not None and Path(keep).resolve().is_relative_to(earlier.resolve()):
-            raise Error(f"overwriting {path} would delete {earlier}, which this run needs. Choose another folder.")
+            raise Error(
+                f"overwriting {path} would delete {earlier}, which this run needs. "
+                "Choose another folder."
+            )
     for earlier in found:
         shutil.rmtree(earlier) if earlier.is_dir() else earlier.unlink()
     path.mkdir(parents=True, exist_ok=True)

@@ -22,9 +22,18 @@ def progress_bar(title: str, total: float, shown: bool) -> Iterator[Advance]:
         yield lambda amount, note="": None
     elif console.is_terminal:
         text = TextColumn("{task.description}", markup=False)
-        with Progress(text, BarColumn(), TimeElapsedColumn(), TimeRemainingColumn(), console=console, transient=True) as bars:
+        with Progress(
+            text,
+            BarColumn(),
+            TimeElapsedColumn(),
+            TimeRemainingColumn(),
+            console=console,
+            transient=True,
+        ) as bars:
             task = bars.add_task(title, total=total)
-            yield lambda amount, note="": bars.update(task, advance=amount, description=f"{title} {note}")
+            yield lambda amount, note="": bars.update(
+                task, advance=amount, description=f"{title} {note}"
+            )
     else:
         done = 0.0
 
@@ -32,6 +41,8 @@ def progress_bar(title: str, total: float, shown: bool) -> Iterator[Advance]:
             nonlocal done
             before, done = done, done + amount
             if total > 0 and int(4 * before / total) < int(4 * done / total):
-                console.print(f"{title}: {min(done / total, 1):.0%} {note}", markup=False, highlight=False)
+                console.print(
+                    f"{title}: {min(done / total, 1):.0%} {note}", markup=False, highlight=False
+                )
 
         yield report_quarters

@@ -13,7 +13,8 @@
 namespace {
 
 bool fails_with(int status, const char* cause) {
-  return status == PODLEAP_ERROR && std::string(podleap_last_error()).find(cause) != std::string::npos;
+  return status == PODLEAP_ERROR &&
+         std::string(podleap_last_error()).find(cause) != std::string::npos;
 }
 
 }  // namespace
@@ -21,9 +22,11 @@ bool fails_with(int status, const char* cause) {
 int main(int, char** argv) {
   const std::string path = std::string(argv[1]) + "/linear";
   podleap_handle *model = nullptr, *checkpoint = nullptr;
-  CHECK(fails_with(podleap_model_open(&model, path.c_str(), MPI_COMM_WORLD, nullptr), "MPI is not running"));
+  CHECK(fails_with(podleap_model_open(&model, path.c_str(), MPI_COMM_WORLD, nullptr),
+                   "MPI is not running"));
   CHECK(fails_with(podleap_model_open(&model, nullptr, MPI_COMM_NULL, nullptr), "`path` is NULL"));
-  CHECK(fails_with(podleap_model_open(&model, path.c_str(), MPI_COMM_NULL, "fast"), "auto, native or torchscript"));
+  CHECK(fails_with(podleap_model_open(&model, path.c_str(), MPI_COMM_NULL, "fast"),
+                   "auto, native or torchscript"));
   CHECK(fails_with(podleap_check(model), "never opened"));
   CHECK(podleap_model_open(&model, path.c_str(), MPI_COMM_NULL, nullptr) == 0);
   CHECK(fails_with(podleap_reject(model), "kind of handle"));
@@ -35,7 +38,8 @@ int main(int, char** argv) {
   const podleap_view no_axes{};
   CHECK(fails_with(podleap_bind(model, "u", &no_axes, nullptr), "1 to 3"));
   CHECK(fails_with(podleap_bind_polymer(model, &root, 5, views, nullptr), "3, 4 or 6"));
-  CHECK(podleap_bind(model, "u", &views[0], nullptr) == 0 && podleap_bind(model, "v", &views[1], nullptr) == 0);
+  CHECK(podleap_bind(model, "u", &views[0], nullptr) == 0 &&
+        podleap_bind(model, "v", &views[1], nullptr) == 0);
   CHECK(podleap_bind_polymer(model, &root, 3, &views[2], nullptr) == 0);
 
   int modes = 0;
@@ -45,15 +49,19 @@ int main(int, char** argv) {
   CHECK(podleap_reconstruct(model, given.data()) == 0 && podleap_project(model, found.data()) == 0);
   for (int m = 0; m < 6; ++m) CHECK(std::abs(found[m] - given[m]) < 1e-5);
   CHECK(fails_with(podleap_project(model, nullptr), "NULL"));
-  CHECK(fails_with(podleap_rollout(model, given.data(), 1, -1, found.data(), nullptr, nullptr), "-1 steps"));
+  CHECK(fails_with(podleap_rollout(model, given.data(), 1, -1, found.data(), nullptr, nullptr),
+                   "-1 steps"));
 
-  const auto folder = std::filesystem::temp_directory_path() / ("podleap-test-" + std::to_string(getpid()));
+  const auto folder =
+      std::filesystem::temp_directory_path() / ("podleap-test-" + std::to_string(getpid()));
   const float before = state[5][3][1];
   double time = 0;
   CHECK(podleap_checkpoint_open(&checkpoint, folder.c_str(), MPI_COMM_NULL) == 0);
-  CHECK(podleap_bind(checkpoint, "v", &views[1], nullptr) == 0 && podleap_save(checkpoint, 0.1, nullptr) == 0);
+  CHECK(podleap_bind(checkpoint, "v", &views[1], nullptr) == 0 &&
+        podleap_save(checkpoint, 0.1, nullptr) == 0);
   state[5][3][1] = 99;
-  CHECK(podleap_restore(checkpoint, nullptr, &time) == 0 && time == 0.1 && state[5][3][1] == before);
+  CHECK(podleap_restore(checkpoint, nullptr, &time) == 0 && time == 0.1 &&
+        state[5][3][1] == before);
   std::filesystem::remove_all(folder);
 
   podleap_close(checkpoint);

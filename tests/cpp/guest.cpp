@@ -37,7 +37,8 @@ struct Toy {
     for (Index n = 0; n < rows * 4; ++n) {
       const Index i = first + n / 4, j = n % 4;
       const auto turn = std::polar(0.3 + 0.1 * j, rates[i % 3] * time + i + 2 * j);
-      const std::array values{1 + turn.real(), turn.imag() - 0.5, 3 + turn.real(), turn.imag(), 3 - turn.real()};
+      const std::array values{1 + turn.real(), turn.imag() - 0.5, 3 + turn.real(), turn.imag(),
+                              3 - turn.real()};
       for (int f = 0; f < 5; ++f) fields[f][n] = values[f];
     }
   }
@@ -79,7 +80,8 @@ void leap(Coupler& coupler, Toy& toy, double& time, int leaps) {
     time += coupler.limit_step(time, 1);
     toy.set(time);
     const bool spoilt = coupler.on_probation() && done % 100 == 50;
-    if (spoilt) toy.fields[2][0] = done % 200 == 50 ? std::numeric_limits<double>::signaling_NaN() : 1e29;
+    if (spoilt)
+      toy.fields[2][0] = done % 200 == 50 ? std::numeric_limits<double>::signaling_NaN() : 1e29;
     CHECK(coupler.due(time));
     const Event& event = coupler.advance(time);
     CHECK((event.kind == EventKind::rollback) == spoilt);

@@ -51,7 +51,8 @@ int main() {
   const Run calibrated = play({{}, chaotic}, std::string(45, '.'));
   CHECK(calibrated.letters.find('l') == 31);
   CHECK((calibrated.leaps == std::vector<Index>{50, 100}));
-  CHECK(play({{}, chaotic}, std::string(20, '.') + 'x' + std::string(40, '.')).letters.find('l') == 52);
+  CHECK(play({{}, chaotic}, std::string(20, '.') + 'x' + std::string(40, '.')).letters.find('l') ==
+        52);
   CHECK(!play({{}, chaotic}, std::string(200, 'x')).policy.trusts({{}, chaotic}, 16));
 
   fixed.aim = Aim::automatic;

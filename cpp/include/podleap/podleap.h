@@ -67,19 +67,22 @@ const char* podleap_last_error(void);
 
 /* `engine` is "native", "torchscript", or NULL to choose. `start` may be NULL.
  * `if_present` is PODLEAP_REFUSE, PODLEAP_OVERWRITE or PODLEAP_RESUME. */
-int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm, const char* engine);
+int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm,
+                         const char* engine);
 int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm, const char* engine);
-int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm comm, double interval,
-                          const double* start, int scalar, int if_present);
+int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm comm,
+                          double interval, const double* start, int scalar, int if_present);
 int podleap_checkpoint_open(podleap_handle** checkpoint, const char* path, MPI_Comm comm);
 /* Collective. NULL is allowed. */
 void podleap_close(podleap_handle* handle);
 
 /* For any handle. `components` are xx, xy, yy, then zz, then xz and yz: 3, 4 or 6 of them. */
-int podleap_bind(podleap_handle* handle, const char* name, const podleap_view* view, const podleap_placement* placement);
+int podleap_bind(podleap_handle* handle, const char* name, const podleap_view* view,
+                 const podleap_placement* placement);
 int podleap_bind_polymer(podleap_handle* handle, const podleap_polymer* polymer, int count,
                          const podleap_view* components, const podleap_placement* placement);
-int podleap_carry(podleap_handle* handle, const char* name, const podleap_view* view, const podleap_placement* placement);
+int podleap_carry(podleap_handle* handle, const char* name, const podleap_view* view,
+                  const podleap_placement* placement);
 int podleap_fail(podleap_handle* handle, const char* message);
 
 /* For a Coupler or a Recorder. podleap_limit_step lowers `dt` in place. */
@@ -92,12 +95,14 @@ int podleap_set(podleap_handle* coupler, const char* key, const char* value);
 int podleap_load_settings(podleap_handle* coupler, const char* file);
 int podleap_advance(podleap_handle* coupler, double time, double until, podleap_event* event);
 int podleap_reject(podleap_handle* coupler);
-int podleap_fields_at(podleap_handle* coupler, double time, int count, const char* const* names, const podleap_view* out);
+int podleap_fields_at(podleap_handle* coupler, double time, int count, const char* const* names,
+                      const podleap_view* out);
 int podleap_interval(podleap_handle* coupler, double* interval);
 
 /* For a Recorder. `recorded` may be NULL. `values` holds the axes one after the other. */
 int podleap_record(podleap_handle* recorder, double time, int* recorded);
-int podleap_set_coordinates(podleap_handle* recorder, const char* field, int axes, const int64_t* extents, const double* values);
+int podleap_set_coordinates(podleap_handle* recorder, const char* field, int axes,
+                            const int64_t* extents, const double* values);
 
 /* For a Checkpoint. `coupler` may be NULL. */
 int podleap_exists(podleap_handle* checkpoint, int* exists);
@@ -114,8 +119,9 @@ int podleap_rollout(podleap_handle* model, const double* history, int64_t member
 
 /* For bindings to other languages: opens what `kind` names on a Fortran communicator, and fails
  * with a message of their own. */
-int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const char* path, const MPI_Fint* comm,
-                              const char* engine, double interval, const double* start, int scalar, int if_present);
+int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const char* path,
+                              const MPI_Fint* comm, const char* engine, double interval,
+                              const double* start, int scalar, int if_present);
 int podleap_refuse(const char* message);
 
 #ifdef __cplusplus

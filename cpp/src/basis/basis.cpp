@@ -69,7 +69,8 @@ class BlasBasis final : public Basis {
     return squares;
   }
 
-  void reconstruct(const StateMap& target, Index snapshots, const double* coefficients, const double* detail) override {
+  void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
+                   const double* detail) override {
     for_each_batch(target, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
       std::copy_n(coefficients + first * count_, batch * count_, partial_.begin());
       for (int c = 0; c < block.components; ++c) {
@@ -93,7 +94,8 @@ class BlasBasis final : public Basis {
   template <class Action>
   void for_each_batch(const StateMap& map, Index snapshots, const Action& action) {
     for (const auto& block : map.blocks()) {
-      const std::size_t room = block.components * std::min(snapshots, snapshots_at_once) * block_points;
+      const std::size_t room =
+          block.components * std::min(snapshots, snapshots_at_once) * block_points;
       if (panels_.size() < room) panels_.resize(room);
       for (Index first = 0; first < snapshots; first += snapshots_at_once) {
         action(block, first, std::min(snapshots_at_once, snapshots - first));

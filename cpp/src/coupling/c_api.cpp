@@ -56,7 +56,9 @@ Host& as(podleap_handle* handle) {
 /// For calls that a Coupler shares with `Other`.
 template <class Other, class Action>
 int with_coupler_or(podleap_handle* handle, const Action& action) {
-  return status_of([&] { is<Coupler>(handle) != nullptr ? action(as<Coupler>(handle)) : action(as<Other>(handle)); });
+  return status_of([&] {
+    is<Coupler>(handle) != nullptr ? action(as<Coupler>(handle)) : action(as<Other>(handle));
+  });
 }
 
 /// For calls whose failure waits for the next collective one.
@@ -80,11 +82,14 @@ int open(podleap_handle** handle, const Make& make) {
   });
 }
 
-Engine engine_of(const char* name) { return name == nullptr ? Engine::automatic : engine_named(name); }
+Engine engine_of(const char* name) {
+  return name == nullptr ? Engine::automatic : engine_named(name);
+}
 
 FieldView view_of(const podleap_view* pointer) {
   const podleap_view& view = *given(pointer, "view");
-  if (view.axes < 1 || view.axes > 3) refuse("a view has ", view.axes, " axes, but a field has 1 to 3.");
+  if (view.axes < 1 || view.axes > 3)
+    refuse("a view has ", view.axes, " axes, but a field has 1 to 3.");
   const std::vector<Index> extents(view.extents, view.extents + view.axes);
   std::vector<Index> strides(view.strides, view.strides + view.axes);
   if (std::ranges::count(strides, 0) == view.axes) strides.clear();
@@ -98,13 +103,16 @@ Placement placement_of(const podleap_placement* given_place, const FieldView& vi
   if (given_place == nullptr) return placement;
   const auto [offset, indices, group, weights] = *given_place;
   if (offset != nullptr) placement.offset.assign(offset, offset + view.extents.size());
-  if (indices != nullptr) placement.indices.emplace(indices, indices + std::max<Index>(product(view.extents), 0));
+  if (indices != nullptr)
+    placement.indices.emplace(indices, indices + std::max<Index>(product(view.extents), 0));
   if (group != nullptr) placement.group = group;
   if (weights != nullptr) placement.weights = view_of(weights);
   return placement;
 }
 
-Coupler* optional_coupler(podleap_handle* handle) { return handle == nullptr ? nullptr : &as<Coupler>(handle); }
+Coupler* optional_coupler(podleap_handle* handle) {
+  return handle == nullptr ? nullptr : &as<Coupler>(handle);
+}
 
 }  // namespace
 
@@ -114,20 +122,26 @@ int podleap_refuse(const char* message) {
   return status_of([&] { refuse(given(message, "message")); });
 }
 
-int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm, const char* engine) {
-  return open<Coupler>(coupler, [&] { return new Coupler(given(model, "model"), comm, engine_of(engine)); });
+int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm,
+                         const char* engine) {
+  return open<Coupler>(coupler,
+                       [&] { return new Coupler(given(model, "model"), comm, engine_of(engine)); });
 }
 
-int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm, const char* engine) {
-  return open<Model>(model, [&] { return new Model(given(path, "path"), comm, engine_of(engine)); });
+int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm,
+                       const char* engine) {
+  return open<Model>(model,
+                     [&] { return new Model(given(path, "path"), comm, engine_of(engine)); });
 }
 
-int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm comm, double interval,
-                          const double* start, int scalar, int if_present) {
-  const RecorderOptions options{.interval = interval,
-                                .start = start == nullptr ? std::nullopt : std::optional(*start),
-                                .scalar = scalar == PODLEAP_FLOAT32 ? Scalar::float32 : Scalar::float64,
-                                .overwrite = if_present == PODLEAP_OVERWRITE, .resume = if_present == PODLEAP_RESUME};
+int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm comm,
+                          double interval, const double* start, int scalar, int if_present) {
+  const RecorderOptions options{
+      .interval = interval,
+      .start = start == nullptr ? std::nullopt : std::optional(*start),
+      .scalar = scalar == PODLEAP_FLOAT32 ? Scalar::float32 : Scalar::float64,
+      .overwrite = if_present == PODLEAP_OVERWRITE,
+      .resume = if_present == PODLEAP_RESUME};
   return open<Recorder>(recorder, [&] { return new Recorder(given(path, "path"), comm, options); });
 }
 
@@ -135,8 +149,9 @@ int podleap_checkpoint_open(podleap_handle** checkpoint, const char* path, MPI_C
   return open<Checkpoint>(checkpoint, [&] { return new Checkpoint(given(path, "path"), comm); });
 }
 
-int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const char* path, const MPI_Fint* comm,
-                              const char* engine, double interval, const double* start, int scalar, int if_present) {
+int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const char* path,
+                              const MPI_Fint* comm, const char* engine, double interval,
+                              const double* start, int scalar, int if_present) {
   if (comm != nullptr && status_of(check_running_mpi) != PODLEAP_SUCCESS) return PODLEAP_ERROR;
   MPI_Comm ranks = comm == nullptr ? MPI_COMM_NULL : MPI_Comm_f2c(*comm);
   const std::string_view wanted = kind;
@@ -148,14 +163,16 @@ int podleap_open_from_fortran(podleap_handle** handle, const char* kind, const c
 
 void podleap_close(podleap_handle* handle) { delete handle; }
 
-int podleap_bind(podleap_handle* handle, const char* name, const podleap_view* view, const podleap_placement* placement) {
+int podleap_bind(podleap_handle* handle, const char* name, const podleap_view* view,
+                 const podleap_placement* placement) {
   return deferring(handle, [&](HostFields& host) {
     const FieldView field = view_of(view);
     host.bind(given(name, "name"), field, placement_of(placement, field));
   });
 }
 
-int podleap_carry(podleap_handle* handle, const char* name, const podleap_view* view, const podleap_placement* placement) {
+int podleap_carry(podleap_handle* handle, const char* name, const podleap_view* view,
+                  const podleap_placement* placement) {
   return deferring(handle, [&](HostFields& host) {
     const FieldView field = view_of(view);
     host.carry(given(name, "name"), field, placement_of(placement, field));
@@ -165,14 +182,22 @@ int podleap_carry(podleap_handle* handle, const char* name, const podleap_view* 
 int podleap_bind_polymer(podleap_handle* handle, const podleap_polymer* polymer, int count,
                          const podleap_view* components, const podleap_placement* placement) {
   return deferring(handle, [&](HostFields& host) {
-    if (count != 3 && count != 4 && count != 6) refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
-    PolymerForm form(polymer_variable_named(given(given(polymer, "polymer")->variable, "variable")));
+    if (count != 3 && count != 4 && count != 6)
+      refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
+    PolymerForm form(
+        polymer_variable_named(given(given(polymer, "polymer")->variable, "variable")));
     form.extensibility = polymer->extensibility;
     if (polymer->modulus != 0) form.modulus = polymer->modulus;
     if (polymer->rest != 0) form.rest = polymer->rest;
-    const auto optional = [&](int c) { return c < count ? std::optional(view_of(components + c)) : std::nullopt; };
-    const PolymerViews views{.xx = view_of(components), .xy = view_of(components + 1), .yy = view_of(components + 2),
-                             .zz = optional(3), .xz = optional(4), .yz = optional(5)};
+    const auto optional = [&](int c) {
+      return c < count ? std::optional(view_of(components + c)) : std::nullopt;
+    };
+    const PolymerViews views{.xx = view_of(components),
+                             .xy = view_of(components + 1),
+                             .yy = view_of(components + 2),
+                             .zz = optional(3),
+                             .xz = optional(4),
+                             .yz = optional(5)};
     host.bind_polymer(form, views, placement_of(placement, views.xx));
   });
 }
@@ -186,30 +211,43 @@ int podleap_check(podleap_handle* handle) {
 }
 
 int podleap_limit_step(podleap_handle* handle, double time, double* dt) {
-  return with_coupler_or<Recorder>(handle, [&](auto& host) { *dt = host.limit_step(time, *given(dt, "dt")); });
+  return with_coupler_or<Recorder>(
+      handle, [&](auto& host) { *dt = host.limit_step(time, *given(dt, "dt")); });
 }
 
 int podleap_due(podleap_handle* handle, double time, int* due) {
-  return with_coupler_or<Recorder>(handle, [&](auto& host) { *given(due, "due") = host.due(time); });
+  return with_coupler_or<Recorder>(handle,
+                                   [&](auto& host) { *given(due, "due") = host.due(time); });
 }
 
 int podleap_set(podleap_handle* coupler, const char* key, const char* value) {
-  return deferring(coupler, [&](HostFields&) { as<Coupler>(coupler).set(given(key, "key"), given(value, "value")); });
+  return deferring(coupler, [&](HostFields&) {
+    as<Coupler>(coupler).set(given(key, "key"), given(value, "value"));
+  });
 }
 
 int podleap_load_settings(podleap_handle* coupler, const char* file) {
-  return deferring(coupler, [&](HostFields&) { as<Coupler>(coupler).load_settings(given(file, "file")); });
+  return deferring(coupler,
+                   [&](HostFields&) { as<Coupler>(coupler).load_settings(given(file, "file")); });
 }
 
 int podleap_advance(podleap_handle* coupler, double time, double until, podleap_event* event) {
-  if (event == nullptr && podleap_fail(coupler, "the argument `event` is NULL.") != PODLEAP_SUCCESS) return PODLEAP_ERROR;
+  if (event == nullptr && podleap_fail(coupler, "the argument `event` is NULL.") != PODLEAP_SUCCESS)
+    return PODLEAP_ERROR;
   return status_of([&] {
     auto& host = as<Coupler>(coupler);
     const Event& done = host.advance(time, until);
-    *given(event, "event") = {.kind = static_cast<int>(done.kind), .overwritten = done.overwritten, .on_probation = done.on_probation,
-              .trusted = done.trusted, .start = done.start, .time = done.time, .residual = done.residual, .anomaly = done.anomaly,
-              .leapt = std::ssize(done.coefficients) / host.modes() - 1, .coefficients = done.coefficients.data(),
-              .reason = done.reason.c_str()};
+    *given(event, "event") = {.kind = static_cast<int>(done.kind),
+                              .overwritten = done.overwritten,
+                              .on_probation = done.on_probation,
+                              .trusted = done.trusted,
+                              .start = done.start,
+                              .time = done.time,
+                              .residual = done.residual,
+                              .anomaly = done.anomaly,
+                              .leapt = std::ssize(done.coefficients) / host.modes() - 1,
+                              .coefficients = done.coefficients.data(),
+                              .reason = done.reason.c_str()};
   });
 }
 
@@ -217,10 +255,12 @@ int podleap_reject(podleap_handle* coupler) {
   return status_of([&] { as<Coupler>(coupler).reject(); });
 }
 
-int podleap_fields_at(podleap_handle* coupler, double time, int count, const char* const* names, const podleap_view* out) {
+int podleap_fields_at(podleap_handle* coupler, double time, int count, const char* const* names,
+                      const podleap_view* out) {
   return status_of([&] {
     std::map<std::string, FieldView> views;
-    for (int n = 0; n < count; ++n) views.emplace(given(given(names, "names")[n], "names"), view_of(given(out, "out") + n));
+    for (int n = 0; n < count; ++n)
+      views.emplace(given(given(names, "names")[n], "names"), view_of(given(out, "out") + n));
     as<Coupler>(coupler).fields_at(time, views);
   });
 }
@@ -236,7 +276,8 @@ int podleap_record(podleap_handle* recorder, double time, int* recorded) {
   });
 }
 
-int podleap_set_coordinates(podleap_handle* recorder, const char* field, int axes, const int64_t* extents, const double* values) {
+int podleap_set_coordinates(podleap_handle* recorder, const char* field, int axes,
+                            const int64_t* extents, const double* values) {
   return deferring(recorder, [&](HostFields&) {
     std::vector<std::vector<double>> lists;
     for (int axis = 0; axis < axes; values += extents[axis++]) {
@@ -256,7 +297,9 @@ int podleap_save(podleap_handle* checkpoint, double time, podleap_handle* couple
 }
 
 int podleap_restore(podleap_handle* checkpoint, podleap_handle* coupler, double* time) {
-  return status_of([&] { *given(time, "time") = as<Checkpoint>(checkpoint).restore(optional_coupler(coupler)); });
+  return status_of([&] {
+    *given(time, "time") = as<Checkpoint>(checkpoint).restore(optional_coupler(coupler));
+  });
 }
 
 int podleap_modes(podleap_handle* handle, int* modes) {
@@ -268,12 +311,16 @@ int podleap_window(podleap_handle* model, int* window) {
 }
 
 int podleap_project(podleap_handle* model, double* coefficients) {
-  if (coefficients == nullptr && podleap_fail(model, "the argument `coefficients` is NULL.") != PODLEAP_SUCCESS) return PODLEAP_ERROR;
+  if (coefficients == nullptr &&
+      podleap_fail(model, "the argument `coefficients` is NULL.") != PODLEAP_SUCCESS)
+    return PODLEAP_ERROR;
   return status_of([&] { as<Model>(model).project(coefficients); });
 }
 
 int podleap_reconstruct(podleap_handle* model, const double* coefficients) {
-  if (coefficients == nullptr && podleap_fail(model, "the argument `coefficients` is NULL.") != PODLEAP_SUCCESS) return PODLEAP_ERROR;
+  if (coefficients == nullptr &&
+      podleap_fail(model, "the argument `coefficients` is NULL.") != PODLEAP_SUCCESS)
+    return PODLEAP_ERROR;
   return status_of([&] { as<Model>(model).reconstruct(coefficients); });
 }
 

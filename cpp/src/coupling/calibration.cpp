@@ -31,7 +31,8 @@ double squared_distance(std::span<const double> one, std::span<const double> oth
 Calibration Calibration::from_manifest(const nlohmann::json& manifest) {
   constexpr Index longest = 1'000'000;
   const Calibration read = manifest.at("calibration");
-  for (const Index count : {read.trajectory_snapshots, read.statistics_snapshots, read.stretch - 1}) {
+  for (const Index count :
+       {read.trajectory_snapshots, read.statistics_snapshots, read.stretch - 1}) {
     if (count < 0 || count > longest) refuse("the model's calibration is out of range.");
   }
   return read;
@@ -39,11 +40,13 @@ Calibration Calibration::from_manifest(const nlohmann::json& manifest) {
 
 std::string Calibration::objection(const Observation& state) const {
   const auto excess = [](const char* measure, double value, double limit) {
-    return text("the state is unlike the training data: its ", measure, " is ", std::ceil(100 * value / limit), "% of the limit");
+    return text("the state is unlike the training data: its ", measure, " is ",
+                std::ceil(100 * value / limit), "% of the limit");
   };
   const double norm = std::sqrt(squared_norm(state.coefficients));
   if (norm > largest_norm) return excess("norm", norm, largest_norm);
-  if (state.residual > largest_residual) return excess("residual", state.residual, largest_residual);
+  if (state.residual > largest_residual)
+    return excess("residual", state.residual, largest_residual);
   if (state.anomaly > largest_anomaly) return excess("anomaly", state.anomaly, largest_anomaly);
   return "";
 }
@@ -51,7 +54,9 @@ std::string Calibration::objection(const Observation& state) const {
 Index Calibration::steps_to_hand_back(std::span<const double> forecast, Index modes) const {
   const Index steps = std::ssize(forecast) / modes;
   for (Index step = steps; 4 * step > 3 * steps; --step) {
-    if (std::sqrt(squared_norm(forecast.subspan((step - 1) * modes, modes))) <= at_hand_back * largest_norm) return step;
+    if (std::sqrt(squared_norm(forecast.subspan((step - 1) * modes, modes))) <=
+        at_hand_back * largest_norm)
+      return step;
   }
   return 0;
 }
@@ -62,15 +67,19 @@ std::string Calibration::objection(std::span<const double> forecast, Index modes
   for (Index step = 0; step < steps; ++step) {
     const double norm = std::sqrt(squared_norm(at(step)));
     if (std::isnan(norm)) return text("the forecast is not finite at step ", step + 1);
-    if (norm > passing_excursion * largest_norm) return text("the forecast runs away at step ", step + 1);
+    if (norm > passing_excursion * largest_norm)
+      return text("the forecast runs away at step ", step + 1);
   }
-  const auto rms = [&](double squares) { return std::sqrt(squares / static_cast<double>(stretch)); };
+  const auto rms = [&](double squares) {
+    return std::sqrt(squares / static_cast<double>(stretch));
+  };
   for (Index end = steps; end > stretch; end -= stretch) {
     const auto last = forecast.subspan((end - stretch) * modes, stretch * modes);
     if (rms(squared_norm(last)) < smallest_activity) {
       return text("the forecast has collapsed to the mean by step ", end);
     }
-    if (rms(squared_distance(last, forecast.subspan((end - stretch - 1) * modes))) > largest_change) {
+    if (rms(squared_distance(last, forecast.subspan((end - stretch - 1) * modes))) >
+        largest_change) {
       return text("the forecast changes too fast by step ", end);
     }
   }

@@ -12,7 +12,8 @@ namespace podleap {
 
 namespace fs = std::filesystem;
 
-Checkpoint::Checkpoint(const fs::path& path, MPI_Comm comm) : HostFields(comm), path_(fs::absolute(path)) {
+Checkpoint::Checkpoint(const fs::path& path, MPI_Comm comm)
+    : HostFields(comm), path_(fs::absolute(path)) {
   const Communicator& ranks = state_map().comm();
   ranks.on_root([&] {
     recover(path_);

@@ -31,8 +31,9 @@ const char* name_of(EventKind kind) {
 }
 
 Coupler::Coupler(const std::filesystem::path& model, MPI_Comm comm, Engine engine)
-    : HostFields(comm),
-      self_(quietly([&] { return std::make_unique<CouplerState>(model, state_map(), empty_copy(), engine); })) {}
+    : HostFields(comm), self_(quietly([&] {
+        return std::make_unique<CouplerState>(model, state_map(), empty_copy(), engine);
+      })) {}
 
 Coupler::~Coupler() = default;
 
@@ -46,7 +47,8 @@ void Coupler::set(const std::string& key, const std::string& value) {
 
 void Coupler::load_settings(const std::filesystem::path& file) {
   report_failure_of(*this, [&] {
-    for (const auto& [key, value] : parse_settings(File(file, File::Access::read).read_all(most_settings_bytes), file)) {
+    for (const auto& [key, value] :
+         parse_settings(File(file, File::Access::read).read_all(most_settings_bytes), file)) {
       self_->set(key, value);
     }
   });

@@ -31,8 +31,12 @@ struct Verdict {
 
 }  // namespace
 
-CouplerState::CouplerState(const std::filesystem::path& path, StateMap& fields, HostCopy copy, Engine engine)
-    : state(fields), model(path, fields, engine), clock(sampling_interval(model.folder()), {}), before_leap_(std::move(copy)) {
+CouplerState::CouplerState(const std::filesystem::path& path, StateMap& fields, HostCopy copy,
+                           Engine engine)
+    : state(fields),
+      model(path, fields, engine),
+      clock(sampling_interval(model.folder()), {}),
+      before_leap_(std::move(copy)) {
   state.comm().on_root([&] {
     pilot_.emplace(model.rollout(), Calibration::from_manifest(model.folder().manifest()),
                    model.folder().read_whole<double>("library_coefficients"));
@@ -80,7 +84,8 @@ const char* CouplerState::observe(double time) {
   };
   attempt(untimely, [&] {
     if (clock.due(time)) return;
-    refuse("no sample is due at t = ", time, "; the next is at ", clock.time_of(clock.next()), ". Call advance only when due is true.");
+    refuse("no sample is due at t = ", time, "; the next is at ", clock.time_of(clock.next()),
+           ". Call advance only when due is true.");
   });
 
   // As long as nothing is amiss, one reduction carries both the projection and that news.
@@ -91,19 +96,25 @@ const char* CouplerState::observe(double time) {
     sums_.assign(modes + OpenModel::extra_sums + counts, 0);
     unreadable.reset();
     if (ready) attempt(unreadable, [&] { model.project_slab(1, sums_.data()); });
-    std::ranges::copy(std::array<bool, counts>{!ready, rejected, untimely.has_value(), unreadable.has_value()}, sums_.end() - counts);
+    std::ranges::copy(
+        std::array<bool, counts>{!ready, rejected, untimely.has_value(), unreadable.has_value()},
+        sums_.end() - counts);
     state.comm().sum(sums_);
     again = flagged(unsettled);
     if (again) check();
   }
   rejected = false;
-  if (flagged(rejecting) && !on_probation) refuse("reject was called, but no leap is on probation, so there is nothing to roll back.");
+  if (flagged(rejecting) && !on_probation)
+    refuse("reject was called, but no leap is on probation, so there is nothing to roll back.");
   if (flagged(mistimed) && !flagged(rejecting)) state.comm().agree(untimely);
   if (flagged(failing) && !on_probation) state.comm().agree(unreadable);
 
   const bool finite = std::ranges::all_of(sums_, [](double sum) { return std::isfinite(sum); });
-  if (!finite && !on_probation) refuse("the state at t = ", time, " is too large to project. Has the solver blown up?");
-  const char* setback = flagged(rejecting) ? "the host rejected the state" : flagged(failing) || !finite ? "the solver has blown up" : nullptr;
+  if (!finite && !on_probation)
+    refuse("the state at t = ", time, " is too large to project. Has the solver blown up?");
+  const char* setback = flagged(rejecting)            ? "the host rejected the state"
+                        : flagged(failing) || !finite ? "the solver has blown up"
+                                                      : nullptr;
   if (flagged(failing) || !finite) std::ranges::fill(sums_, 0);
 
   event.start = event.time = time;
@@ -120,13 +131,23 @@ Index CouplerState::decide(const char* setback, double until) {
   std::optional<std::string> failure;
   try {
     if (pilot_) {
-      pilot_->decide({.settings = settings, .sample = clock.next(), .room = clock.samples_until(until), .setback = setback}, event);
+      pilot_->decide({.settings = settings,
+                      .sample = clock.next(),
+                      .room = clock.samples_until(until),
+                      .setback = setback},
+                     event);
       const Index leapt = std::ssize(event.coefficients) / modes - 1;
       if (leapt > 0) event.time = clock.time_of(clock.next() + leapt);
       if (event.kind == EventKind::rollback) event.time = leap_start_;
       const bool nearest = leapt > 0 && settings.hand_back == HandBack::nearest;
-      verdict = {.failed = false, .kind = event.kind, .on_probation = event.on_probation, .trusted = event.trusted, .time = event.time,
-                 .leapt = leapt, .library_row = nearest ? pilot_->nearest_in_library(event) : -1, .reason = {}};
+      verdict = {.failed = false,
+                 .kind = event.kind,
+                 .on_probation = event.on_probation,
+                 .trusted = event.trusted,
+                 .time = event.time,
+                 .leapt = leapt,
+                 .library_row = nearest ? pilot_->nearest_in_library(event) : -1,
+                 .reason = {}};
       event.reason.copy(verdict.reason.data(), verdict.reason.size() - 1);
       log_.write(settings.log, event, modes);
     }
@@ -144,7 +165,8 @@ Index CouplerState::decide(const char* setback, double until) {
   event.reason = verdict.reason.data();
   event.overwritten = event.kind == EventKind::leap || event.kind == EventKind::rollback;
   event.coefficients.resize((1 + verdict.leapt) * modes);
-  if (verdict.leapt > 0) state.comm().broadcast(event.coefficients.data(), event.coefficients.size() * sizeof(double));
+  if (verdict.leapt > 0)
+    state.comm().broadcast(event.coefficients.data(), event.coefficients.size() * sizeof(double));
   return verdict.library_row;
 }
 
@@ -153,7 +175,8 @@ void CouplerState::advance(double time, double until) {
   const Index modes = model.modes(), leapt = std::ssize(event.coefficients) / modes - 1;
   if (event.kind == EventKind::leap) {
     before_leap_.capture();
-    model.reconstruct(1, &event.coefficients[leapt * modes], library_row < 0 ? std::nullopt : std::optional(library_row));
+    model.reconstruct(1, &event.coefficients[leapt * modes],
+                      library_row < 0 ? std::nullopt : std::optional(library_row));
     leap_sample_ = clock.next();
     leap_start_ = time;
     leap_coefficients_ = event.coefficients;
@@ -174,33 +197,38 @@ void CouplerState::fields_at(double time, const std::map<std::string, FieldView>
   if (count == 0) refuse("fields_at needs a leap, but there was none or it was rolled back.");
   const double place = (time - leap_start_) / clock.interval(), slack = 1e-3;
   if (!(place > -slack && place < static_cast<double>(count - 1) + slack)) {
-    refuse("t = ", time, " lies outside the last leap, from ", leap_start_, " to ", clock.time_of(leap_sample_ + count - 1), ".");
+    refuse("t = ", time, " lies outside the last leap, from ", leap_start_, " to ",
+           clock.time_of(leap_sample_ + count - 1), ".");
   }
   // Lagrange interpolation through the nearest snapshots.
   const Index nodes = std::min<Index>(count, 6);
-  const Index first = std::clamp<Index>(static_cast<Index>(place) + 1 - nodes / 2, 0, count - nodes);
+  const Index first =
+      std::clamp<Index>(static_cast<Index>(place) + 1 - nodes / 2, 0, count - nodes);
   std::vector<double> coefficients(modes);
   for (Index node = first; node < first + nodes; ++node) {
     double weight = 1;
     for (Index other = first; other < first + nodes; ++other) {
-      if (other != node) weight *= (place - static_cast<double>(other)) / static_cast<double>(node - other);
+      if (other != node)
+        weight *= (place - static_cast<double>(other)) / static_cast<double>(node - other);
     }
-    for (Index m = 0; m < modes; ++m) coefficients[m] += weight * leap_coefficients_[node * modes + m];
+    for (Index m = 0; m < modes; ++m)
+      coefficients[m] += weight * leap_coefficients_[node * modes + m];
   }
   model.reconstruct_elsewhere(coefficients.data(), out);
 }
 
 Json CouplerState::save(FolderWriter& folder) const {
   const auto length = log_.length();
-  return {{"model", model.folder().manifest().at("checksum")},
-          {"clock", clock.save()},
-          {"pilot", pilot_ ? pilot_->save() : Json()},
-          {"log_length", length ? Json(*length) : Json()},
-          {"rejected", state.comm().any(rejected)},
-          {"leap_sample", leap_sample_},
-          {"leap_start", leap_start_},
-          {"leap_coefficients", leap_coefficients_},
-          {"before_leap", on_probation ? write_copy(before_leap_, "before_leap_", folder) : Json()}};
+  return {
+      {"model", model.folder().manifest().at("checksum")},
+      {"clock", clock.save()},
+      {"pilot", pilot_ ? pilot_->save() : Json()},
+      {"log_length", length ? Json(*length) : Json()},
+      {"rejected", state.comm().any(rejected)},
+      {"leap_sample", leap_sample_},
+      {"leap_start", leap_start_},
+      {"leap_coefficients", leap_coefficients_},
+      {"before_leap", on_probation ? write_copy(before_leap_, "before_leap_", folder) : Json()}};
 }
 
 void CouplerState::restore(const Json& section, const Folder& folder) {
@@ -214,7 +242,8 @@ void CouplerState::restore(const Json& section, const Folder& folder) {
   bool was_rejected = false;
   state.comm().together([&] {
     if (section.at("model") != model.folder().manifest().at("checksum")) {
-      refuse("checkpoint ", folder.path(), " was saved with another model than ", model.folder().path(), ".");
+      refuse("checkpoint ", folder.path(), " was saved with another model than ",
+             model.folder().path(), ".");
     }
     restored.restore(section.at("clock"));
     if (pilot_) pilot_->restore(section.at("pilot"));

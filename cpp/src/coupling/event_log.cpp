@@ -22,9 +22,15 @@ void EventLog::write(const std::filesystem::path& path, const Event& event, Inde
   for (auto row = event.coefficients.begin(); row != event.coefficients.end(); row += modes) {
     rows.emplace_back(std::vector(row, row + modes));
   }
-  const nlohmann::ordered_json entry{{"kind", name_of(event.kind)}, {"start", event.start}, {"time", event.time},
-      {"reason", event.reason}, {"on_probation", event.on_probation}, {"trusted", event.trusted},
-      {"residual", event.residual}, {"anomaly", event.anomaly}, {"coefficients", std::move(rows)}};
+  const nlohmann::ordered_json entry{{"kind", name_of(event.kind)},
+                                     {"start", event.start},
+                                     {"time", event.time},
+                                     {"reason", event.reason},
+                                     {"on_probation", event.on_probation},
+                                     {"trusted", event.trusted},
+                                     {"residual", event.residual},
+                                     {"anomaly", event.anomaly},
+                                     {"coefficients", std::move(rows)}};
   const std::string line = entry.dump() + '\n';
   const Index end = length_.value_or(0);
   file_->write(end, line);

@@ -22,7 +22,9 @@ int Model::modes() const { return model_->modes(); }
 
 int Model::window() const { return model_->window(); }
 
-void Model::project(double* coefficients, Index snapshots) { quietly([&] { model_->project(snapshots, coefficients); }); }
+void Model::project(double* coefficients, Index snapshots) {
+  quietly([&] { model_->project(snapshots, coefficients); });
+}
 
 void Model::reconstruct(const double* coefficients, Index snapshots) {
   quietly([&] { model_->reconstruct(snapshots, coefficients); });
@@ -32,7 +34,8 @@ void Model::rollout(const double* history, Index members, Index steps, double* f
                     std::optional<std::uint64_t> seed, const double* times) {
   const QuietArithmetic quiet;
   model_->rollout().run(history, members, steps, future,
-                        seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt, {times, times == nullptr ? 0 : static_cast<std::size_t>(members)});
+                        seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt,
+                        {times, times == nullptr ? 0 : static_cast<std::size_t>(members)});
 }
 
 }  // namespace podleap

@@ -26,19 +26,25 @@ ForecasterSection forecaster_of(const Folder& folder) {
 }  // namespace
 
 OpenModel::OpenModel(const std::filesystem::path& path, StateMap& state, Engine engine)
-    : state_(state), folder_(path, state.comm()), engine_(engine), section_(forecaster_of(folder_)) {
+    : state_(state),
+      folder_(path, state.comm()),
+      engine_(engine),
+      section_(forecaster_of(folder_)) {
   state_.comm().together([&] {
     const Layout layout = Layout::from_manifest(folder_.manifest());
-    for (const char* name : {"mean", "weights", "anomaly_weights"}) folder_.expect_shape(name, 1, layout.size());
+    for (const char* name : {"mean", "weights", "anomaly_weights"})
+      folder_.expect_shape(name, 1, layout.size());
     folder_.expect_shape("modes", modes(), layout.size());
     folder_.expect_shape("library", -1, layout.size());
     folder_.expect_shape("library_coefficients", folder_.array("library").rows, modes());
     folder_.expect_shape("residuals", -1, Index{section_.shape.ahead} * modes());
     state_.expect(layout, text("model ", path));
 
-    if (engine_ == Engine::automatic) engine_ = section_.built_in ? Engine::native : Engine::torchscript;
+    if (engine_ == Engine::automatic)
+      engine_ = section_.built_in ? Engine::native : Engine::torchscript;
     if (engine_ == Engine::native && !section_.built_in) {
-      refuse("model ", path, " has a forecaster of its own, which only the torchscript engine runs.");
+      refuse("model ", path,
+             " has a forecaster of its own, which only the torchscript engine runs.");
     }
   });
   folder_.verify();
@@ -59,7 +65,8 @@ void OpenModel::project_slab(Index snapshots, double* sums) {
 }
 
 double OpenModel::residual(std::span<const double> coefficients, double energy) {
-  const double captured = std::inner_product(coefficients.begin(), coefficients.end(), coefficients.begin(), 0.0);
+  const double captured =
+      std::inner_product(coefficients.begin(), coefficients.end(), coefficients.begin(), 0.0);
   return std::sqrt(std::max(energy - captured, 0.0));
 }
 
@@ -74,7 +81,8 @@ void OpenModel::project(Index snapshots, double* coefficients) {
   std::copy(sums_.begin(), sums_.end() - extra_sums, coefficients);
 }
 
-void OpenModel::reconstruct(Index snapshots, const double* coefficients, std::optional<Index> detail) {
+void OpenModel::reconstruct(Index snapshots, const double* coefficients,
+                            std::optional<Index> detail) {
   settle();
   state_.comm().together([&] {
     for (Index n = 0; n < snapshots * modes(); ++n) {
@@ -89,7 +97,8 @@ void OpenModel::reconstruct(Index snapshots, const double* coefficients, std::op
   basis_->reconstruct(state_, snapshots, coefficients, detail ? missed.data() : nullptr);
 }
 
-void OpenModel::reconstruct_elsewhere(const double* coefficients, const std::map<std::string, FieldView>& outputs) {
+void OpenModel::reconstruct_elsewhere(const double* coefficients,
+                                      const std::map<std::string, FieldView>& outputs) {
   if (!basis_ || !state_.is_settled() || basis_revision_ != state_.revision()) {
     refuse("the bound fields have changed place. Call check on all ranks first.");
   }
@@ -98,11 +107,13 @@ void OpenModel::reconstruct_elsewhere(const double* coefficients, const std::map
 
 Rollout& OpenModel::rollout() {
   if (rollout_) return *rollout_;
-  auto engine = engine_ == Engine::native
-                    ? make_native_forecaster(folder_.manifest().at("forecaster").at("layers"),
-                                             folder_.read_whole<float>("parameters"), section_.shape)
-                    : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), section_.shape);
-  return rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"), folder_.read_whole<float>("climate_map"));
+  auto engine =
+      engine_ == Engine::native
+          ? make_native_forecaster(folder_.manifest().at("forecaster").at("layers"),
+                                   folder_.read_whole<float>("parameters"), section_.shape)
+          : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), section_.shape);
+  return rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"),
+                          folder_.read_whole<float>("climate_map"));
 }
 
 }  // namespace podleap

@@ -36,7 +36,8 @@ class OpenModel {
   static double residual(std::span<const double> coefficients, double energy);
 
   /// Once settled, on this rank alone.
-  void reconstruct_elsewhere(const double* coefficients, const std::map<std::string, FieldView>& outputs);
+  void reconstruct_elsewhere(const double* coefficients,
+                             const std::map<std::string, FieldView>& outputs);
 
   /// Collective. `detail` is the row of the model's library to add, if any.
   void reconstruct(Index snapshots, const double* coefficients, std::optional<Index> detail = {});

@@ -34,13 +34,15 @@ void Pilot::restore(const nlohmann::json& saved) {
   for (const auto* rows : {&draft_.history, &draft_.before_leap, &draft_.expected}) {
     if (std::ssize(*rows) % modes_ != 0) refuse("the checkpoint's history does not fit the model.");
   }
-  if (draft_.policy.caution < 0 || draft_.policy.caution > 16) refuse("the checkpoint's policy is out of range.");
+  if (draft_.policy.caution < 0 || draft_.policy.caution > 16)
+    refuse("the checkpoint's policy is out of range.");
 }
 
 void Pilot::remember(std::span<const double> coefficients) {
   auto& history = draft_.history;
   history.insert(history.end(), coefficients.begin(), coefficients.end());
-  if (std::ssize(history) > window_ * modes_) history.erase(history.begin(), history.end() - window_ * modes_);
+  if (std::ssize(history) > window_ * modes_)
+    history.erase(history.begin(), history.end() - window_ * modes_);
 }
 
 std::string Pilot::objection(const Situation& situation, const Event& event) {
@@ -50,7 +52,8 @@ std::string Pilot::objection(const Situation& situation, const Event& event) {
     expected.erase(expected.begin(), expected.begin() + modes_);
     if (error > calibration_.largest_error) return "the solver has left the forecast trajectory";
   }
-  return calibration_.objection({.coefficients = event.coefficients, .residual = event.residual, .anomaly = event.anomaly});
+  return calibration_.objection(
+      {.coefficients = event.coefficients, .residual = event.residual, .anomaly = event.anomaly});
 }
 
 void Pilot::decide(const Situation& situation, Event& event) {
@@ -58,7 +61,8 @@ void Pilot::decide(const Situation& situation, Event& event) {
   const Schedule schedule(situation.settings, calibration_);
   const std::string doubt = objection(situation, event);
   remember(event.coefficients);
-  const Plan plan = draft_.policy.observe(schedule, doubt.empty(), window_ - std::ssize(draft_.history) / modes_, situation.room);
+  const Plan plan = draft_.policy.observe(
+      schedule, doubt.empty(), window_ - std::ssize(draft_.history) / modes_, situation.room);
   event.kind = plan.kind;
   event.reason = doubt.empty() ? plan.reason : doubt.c_str();
   if (plan.kind == EventKind::leap) try_leap(situation, schedule, plan, event);
@@ -89,20 +93,24 @@ Index Pilot::steps_before_spread(const NoiseKey& key, Index steps, double time) 
   return steps;
 }
 
-void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event) {
+void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan plan,
+                     Event& event) {
   const bool noisy = situation.settings.noise.value_or(!schedule.follows_trajectory);
   const bool must_hold = schedule.follows_trajectory && !noisy;
   // A shortened leap is judged on a longer forecast, or a faulty one would pass in small pieces.
   const Index judged = std::min(schedule.leap_snapshots, 8 * calibration_.stretch);
   const Index steps = std::max(plan.snapshots + (must_hold ? plan.probation : 0), judged);
-  NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed), .first_step = situation.sample};
+  NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed),
+               .first_step = situation.sample};
   forecast_.resize(steps * modes_);
   std::string doubt;
   Index usable = 0;
   for (int attempt = 0; attempt < (noisy ? noisy_attempts : 1); ++attempt) {
-    rollout_.run(draft_.history.data(), 1, steps, forecast_.data(), noisy ? std::optional(key) : std::nullopt, {&event.start, 1});
+    rollout_.run(draft_.history.data(), 1, steps, forecast_.data(),
+                 noisy ? std::optional(key) : std::nullopt, {&event.start, 1});
     doubt = calibration_.objection(forecast_, modes_);
-    usable = calibration_.steps_to_hand_back(std::span(forecast_).first(plan.snapshots * modes_), modes_);
+    usable = calibration_.steps_to_hand_back(std::span(forecast_).first(plan.snapshots * modes_),
+                                             modes_);
     if (doubt.empty() && usable == 0) doubt = "the forecast ends too far from the training data";
     if (doubt.empty()) break;
     key.seed = hash(key.seed, attempt);
@@ -111,7 +119,8 @@ void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan 
   if (doubt.empty() && schedule.follows_trajectory && !schedule.fixed) {
     const Index held = steps_before_spread(key, plan.snapshots, event.start);
     if (held == 0) doubt = "the ensemble spreads beyond the tolerance at once";
-    if (held < plan.snapshots) event.reason = "cut short where the ensemble spreads beyond the tolerance";
+    if (held < plan.snapshots)
+      event.reason = "cut short where the ensemble spreads beyond the tolerance";
     plan.snapshots = held;
   }
   if (!doubt.empty()) {

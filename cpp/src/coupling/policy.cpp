@@ -23,10 +23,13 @@ bool should_follow_trajectory(const Settings& settings, const Calibration& calib
 Schedule::Schedule(const Settings& settings, const Calibration& calibration)
     : fixed(settings.leap_snapshots.has_value()),
       follows_trajectory(should_follow_trajectory(settings, calibration)),
-      dns_snapshots(settings.dns_snapshots.value_or(follows_trajectory ? trajectory_dns : statistics_dns)) {
-  const Index calibrated = follows_trajectory ? calibration.trajectory_snapshots : calibration.statistics_snapshots;
+      dns_snapshots(
+          settings.dns_snapshots.value_or(follows_trajectory ? trajectory_dns : statistics_dns)) {
+  const Index calibrated =
+      follows_trajectory ? calibration.trajectory_snapshots : calibration.statistics_snapshots;
   meets_aim = calibrated > 0 || (fixed && settings.aim == Aim::none);
-  leap_snapshots = meets_aim ? settings.leap_snapshots.value_or(std::min(settings.longest_leap, calibrated)) : 0;
+  leap_snapshots =
+      meets_aim ? settings.leap_snapshots.value_or(std::min(settings.longest_leap, calibrated)) : 0;
 }
 
 void Policy::decline(const Schedule& schedule) {
@@ -61,14 +64,21 @@ Plan Policy::observe(const Schedule& schedule, bool plausible, Index missing, In
 
   wait = plausible ? std::max<Index>(wait - 1, 0) : std::max(wait, watch * dns);
   const Index probation = dns - 1 + caution * dns / 2;
-  const Index snapshots = std::min(std::max<Index>(schedule.leap_snapshots >> caution, 1), room - probation);
-  const auto stay = [](const char* reason) { return Plan{.kind = EventKind::observe, .reason = reason}; };
-  if (schedule.leap_snapshots == 0) return stay(schedule.meets_aim ? "plain DNS" : "the model does not meet the aim");
+  const Index snapshots =
+      std::min(std::max<Index>(schedule.leap_snapshots >> caution, 1), room - probation);
+  const auto stay = [](const char* reason) {
+    return Plan{.kind = EventKind::observe, .reason = reason};
+  };
+  if (schedule.leap_snapshots == 0)
+    return stay(schedule.meets_aim ? "plain DNS" : "the model does not meet the aim");
   if (missing > 0) return stay("filling the window");
   if (wait > 0) return stay("watching the flow");
   if (snapshots < 1) return stay("too near the end for a leap and its probation");
-  const char* reason = schedule.fixed ? "fixed schedule" : schedule.follows_trajectory ? "calibrated for the trajectory" : "calibrated for the statistics";
-  return {.kind = EventKind::leap, .reason = reason, .snapshots = snapshots, .probation = probation};
+  const char* reason = schedule.fixed                ? "fixed schedule"
+                       : schedule.follows_trajectory ? "calibrated for the trajectory"
+                                                     : "calibrated for the statistics";
+  return {
+      .kind = EventKind::leap, .reason = reason, .snapshots = snapshots, .probation = probation};
 }
 
 }  // namespace podleap

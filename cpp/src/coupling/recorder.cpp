@@ -32,14 +32,16 @@ struct Recorder::Implementation {
       refuse("recording ", path, " has the interval ", interval, ", not ", options.interval, ".");
     }
     clock = SampleClock(interval, folder.manifest().at("start").get<double>());
-    options.scalar = folder.array("snapshots").item_bytes == sizeof(float) ? Scalar::float32 : Scalar::float64;
+    options.scalar =
+        folder.array("snapshots").item_bytes == sizeof(float) ? Scalar::float32 : Scalar::float64;
     snapshots = folder.array("snapshots").rows;
     state.expect(Layout::from_manifest(folder.manifest()), text("recording ", path));
   }
 
   void continue_earlier(const Folder& folder) {
     if (clock.next() > snapshots) {
-      refuse("recording ", path, " ends at t = ", clock.time_of(snapshots - 1), ", so it cannot go on at ", clock.time_of(clock.next()), ".");
+      refuse("recording ", path, " ends at t = ", clock.time_of(snapshots - 1),
+             ", so it cannot go on at ", clock.time_of(clock.next()), ".");
     }
     snapshots = clock.next();
     writer.emplace(folder, state.comm(), "snapshots", snapshots);
@@ -119,7 +121,8 @@ Recorder::Recorder(const std::filesystem::path& path, MPI_Comm comm, const Recor
 
 Recorder::~Recorder() = default;
 
-void Recorder::set_coordinates(const std::string& field, const std::vector<std::vector<double>>& axes) {
+void Recorder::set_coordinates(const std::string& field,
+                               const std::vector<std::vector<double>>& axes) {
   if (self_->writer) {
     fail("coordinates must be set before the first snapshot.");
   } else if (state_map().comm().is_root()) {

@@ -86,7 +86,11 @@ void SampleClock::rewind_to(Index sample, double time) {
 
 nlohmann::json SampleClock::save() const {
   if (!latest_ || !origin_) return {};
-  return {{"origin", *origin_}, {"latest", *latest_}, {"step", step_}, {"next", next_}, {"any_taken", any_taken_}};
+  return {{"origin", *origin_},
+          {"latest", *latest_},
+          {"step", step_},
+          {"next", next_},
+          {"any_taken", any_taken_}};
 }
 
 void SampleClock::restore(const nlohmann::json& saved) {

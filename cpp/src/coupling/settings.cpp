@@ -14,7 +14,6 @@
 namespace podleap {
 namespace {
 
-
 constexpr Index largest_seed = Index{1} << 53;
 
 std::string lower_case(std::string word) {
@@ -40,7 +39,8 @@ class Value {
 
   [[nodiscard]] Index count(Index lowest, Index highest) const {
     const double value = parsed_.is_number() ? parsed_.get<double>() : -1;
-    if (value != std::floor(value) || value < static_cast<double>(lowest) || value > static_cast<double>(highest)) {
+    if (value != std::floor(value) || value < static_cast<double>(lowest) ||
+        value > static_cast<double>(highest)) {
       reject(text("a whole number from ", lowest, " to ", highest));
     }
     return static_cast<Index>(value);
@@ -67,7 +67,9 @@ class Value {
 
  private:
   [[noreturn]] void reject(const std::string& wanted) const {
-    refuse("setting ", in_quotes(key_), " is ", given_.dump(-1, ' ', false, Json::error_handler_t::replace), ", but must be ", wanted, ".");
+    refuse("setting ", in_quotes(key_), " is ",
+           given_.dump(-1, ' ', false, Json::error_handler_t::replace), ", but must be ", wanted,
+           ".");
   }
 
   std::string key_;
@@ -102,10 +104,12 @@ void Settings::set(const std::string& key, const Json& value) {
   setter->second();
 }
 
-std::map<std::string, Json> parse_settings(const std::string& content, const std::filesystem::path& origin) {
+std::map<std::string, Json> parse_settings(const std::string& content,
+                                           const std::filesystem::path& origin) {
   std::set<std::string> seen;
   const Json all = parse_json(content, origin, [&](const std::string& key) {
-    if (!seen.insert(lower_case(key)).second) refuse(origin, " gives the setting ", in_quotes(key), " twice.");
+    if (!seen.insert(lower_case(key)).second)
+      refuse(origin, " gives the setting ", in_quotes(key), " twice.");
   });
   if (!all.is_object()) refuse(origin, " must hold one JSON object, such as {\"seed\": 1}.");
   return all;

@@ -34,6 +34,7 @@ struct Settings {
 };
 
 /// The members of a settings file. Throws at a key that it gives twice.
-std::map<std::string, nlohmann::json> parse_settings(const std::string& content, const std::filesystem::path& origin);
+std::map<std::string, nlohmann::json> parse_settings(const std::string& content,
+                                                     const std::filesystem::path& origin);
 
 }  // namespace podleap

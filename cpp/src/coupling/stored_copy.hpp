@@ -15,6 +15,7 @@ namespace podleap {
 nlohmann::json write_copy(const HostCopy& copy, const std::string& prefix, FolderWriter& folder);
 
 /// Fills `copy`, and leaves the host's memory alone. Throws unless the same fields are bound.
-void read_copy(HostCopy& copy, const std::string& prefix, const nlohmann::json& section, const Folder& folder);
+void read_copy(HostCopy& copy, const std::string& prefix, const nlohmann::json& section,
+               const Folder& folder);
 
 }  // namespace podleap

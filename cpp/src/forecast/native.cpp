@@ -32,7 +32,8 @@ class Wavefront final : public Forecaster {
   void extend(const Sequences& sequences) override {
     const Index stride = sequences.length(shape_) * shape_.modes;
     const bool recurrent = program_.operations.front().reach != Reach::finished;
-    const Index open = recurrent ? std::min(sequences.calls, divide_up(shape_.window, shape_.ahead)) : 1;
+    const Index open =
+        recurrent ? std::min(sequences.calls, divide_up(shape_.window, shape_.ahead)) : 1;
     const Index group = std::clamp<Index>(rows_at_once / open, 1, sequences.members);
     reserve(group, open);
     for (Index first = 0; first < sequences.members; first += group) {
@@ -63,7 +64,8 @@ class Wavefront final : public Forecaster {
       const bool lstm = operations[n].kind == Kind::lstm;
       const Index multiple = Index{kernels_.lanes} * (lstm ? 1 : 4);
       // An odd number of cache lines keeps the rows of a column out of each other's cache sets.
-      states_[n].stride = (divide_up(divide_up(operations[n].width, multiple) * multiple, 16) | 1) * 16;
+      states_[n].stride =
+          (divide_up(divide_up(operations[n].width, multiple) * multiple, 16) | 1) * 16;
       if (lstm) continue;
       auto free = std::ranges::find_if(busy_until, [&](std::size_t until) { return until < n; });
       if (free == busy_until.end()) free = busy_until.emplace(free);
@@ -85,7 +87,8 @@ class Wavefront final : public Forecaster {
           grow(*floats, (open + 1) * per_window);
         }
       } else {
-        grow(buffers_[state.buffer], (operation.reach == Reach::window ? open : operation.steps) * per_window);
+        grow(buffers_[state.buffer],
+             (operation.reach == Reach::window ? open : operation.steps) * per_window);
       }
     }
   }
@@ -104,8 +107,9 @@ class Wavefront final : public Forecaster {
 
       const Index span = program_.reads_window ? window : 1;
       const float* input = sequence + std::max<Index>(time + 1 - span, 0) * modes;
-      values_[0] = {.rows = {.data = input, .stride = stride, .width = static_cast<int>(span * modes)},
-                    .period = members_};
+      values_[0] = {
+          .rows = {.data = input, .stride = stride, .width = static_cast<int>(span * modes)},
+          .period = members_};
       for (std::size_t n = 0; const Operation& operation : program_.operations) {
         if (operation.reach == Reach::finished && !finishing) break;
         values_[n + 1] = run(operation, states_[n]);
@@ -151,18 +155,21 @@ class Wavefront final : public Forecaster {
       case Kind::scale:
         for (Index r = 0; r < rows; ++r) {
           for (Index n = 0; n < in.width; ++n) {
-            out.data[r * out.stride + n] = in.data[r * in.stride + n] * operation.weights[n] + operation.bias[n];
+            out.data[r * out.stride + n] =
+                in.data[r * in.stride + n] * operation.weights[n] + operation.bias[n];
           }
         }
         break;
       case Kind::split:
         for (Index r = 0; r < rows; ++r) {
-          std::copy_n(in.data + r / operation.steps * in.stride + r % operation.steps * operation.width,
-                      operation.width, out.data + r * out.stride);
+          std::copy_n(
+              in.data + r / operation.steps * in.stride + r % operation.steps * operation.width,
+              operation.width, out.data + r * out.stride);
         }
         break;
     }
-    return {.rows = {.data = out.data, .stride = out.stride, .width = operation.width}, .period = rows};
+    return {.rows = {.data = out.data, .stride = out.stride, .width = operation.width},
+            .period = rows};
   }
 
   /// Reads the old state past the window that has finished and writes the new one from row 0,

@@ -48,7 +48,9 @@ class Compiler {
   }
 
   Operation& emit(Kind kind, int width) {
-    const Reach reach = lstms_left_ == 0 ? Reach::finished : recurrent_ ? Reach::window : Reach::shared;
+    const Reach reach = lstms_left_ == 0 ? Reach::finished
+                        : recurrent_     ? Reach::window
+                                         : Reach::shared;
     width_ = width;
     const int input = std::exchange(value_, static_cast<int>(program_.operations.size()) + 1);
     return program_.operations.emplace_back(
@@ -63,7 +65,8 @@ class Compiler {
       } else if (type == "lstm") {
         add_lstm(layer.at("outputs"));
       } else if (type == "scale" || type == "layer_norm") {
-        add_elementwise(type == "scale" ? Kind::scale : Kind::layer_norm, layer.value("epsilon", 0.F));
+        add_elementwise(type == "scale" ? Kind::scale : Kind::layer_norm,
+                        layer.value("epsilon", 0.F));
       } else if (type == "activation") {
         require(layer.at("function") == "relu" && previous_ == "linear",
                 "an activation must be a relu after a linear layer");

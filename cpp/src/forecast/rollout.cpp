@@ -27,20 +27,26 @@ int size_in(const nlohmann::json& section, const char* key) {
 
 ForecasterSection::ForecasterSection(const nlohmann::json& section)
     : modes(size_in(section, "modes")),
-      shape{.modes = modes, .window = size_in(section, "window"), .ahead = size_in(section, "ahead")},
+      shape{
+          .modes = modes, .window = size_in(section, "window"), .ahead = size_in(section, "ahead")},
       built_in(!section.at("layers").is_null()) {
   const auto& forcing = section.at("forcing");
   if (forcing.is_null()) return;
   period = forcing.at("period");
   period_in_snapshots = forcing.at("snapshots");
-  if (period <= 0 || period_in_snapshots <= 0) refuse("the period of the forcing must be positive.");
+  if (period <= 0 || period_in_snapshots <= 0)
+    refuse("the period of the forcing must be positive.");
   shape.modes += phase_channels;
 }
 
 Rollout::Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section,
                  std::vector<float> residuals, std::vector<float> climate_map)
-    : engine_(std::move(engine)), section_(section), residuals_(std::move(residuals)), climate_map_(std::move(climate_map)) {
-  if (!climate_map_.empty() && std::ssize(climate_map_) != Index{2} * (section.modes + 1) * section.modes) {
+    : engine_(std::move(engine)),
+      section_(section),
+      residuals_(std::move(residuals)),
+      climate_map_(std::move(climate_map)) {
+  if (!climate_map_.empty() &&
+      std::ssize(climate_map_) != Index{2} * (section.modes + 1) * section.modes) {
     refuse("the forecaster's climate map does not fit its modes.");
   }
 }
@@ -58,9 +64,11 @@ void Rollout::map_climate(int direction, float* rows, Index count) {
   }
 }
 
-void Rollout::check(const double* history, Index members, Index steps, std::span<const double> times) const {
+void Rollout::check(const double* history, Index members, Index steps,
+                    std::span<const double> times) const {
   const Index modes = section_.modes, known = section_.shape.window * modes;
-  if (members < 0 || steps < 0 || static_cast<double>(members) * static_cast<double>(steps) * section_.modes > most_values) {
+  if (members < 0 || steps < 0 ||
+      static_cast<double>(members) * static_cast<double>(steps) * section_.modes > most_values) {
     refuse("cannot roll out ", steps, " steps of ", members, " members.");
   }
   for (Index n = 0; n < members * known; ++n) {
@@ -71,7 +79,9 @@ void Rollout::check(const double* history, Index members, Index steps, std::span
   }
   const bool finite = std::ranges::all_of(times, [](double time) { return std::isfinite(time); });
   if (section_.period > 0 && (!finite || (times.size() != 1 && std::ssize(times) != members))) {
-    refuse("this model is of a periodically forced flow, so a rollout needs the time of the history's last snapshot.");
+    refuse(
+        "this model is of a periodically forced flow, so a rollout needs the time of the history's "
+        "last snapshot.");
   }
 }
 
@@ -79,7 +89,8 @@ void Rollout::check(const double* history, Index members, Index steps, std::span
 void Rollout::fill_phase(float* sequence, Index length, double time) const {
   const double last_known = std::fmod(time / section_.period, 1.0);
   for (Index step = 0; step < length; ++step) {
-    const double turns = static_cast<double>(step + 1 - section_.shape.window) / section_.period_in_snapshots;
+    const double turns =
+        static_cast<double>(step + 1 - section_.shape.window) / section_.period_in_snapshots;
     const double angle = 2 * std::numbers::pi * (last_known + turns);
     float* phase = sequence + step * section_.shape.modes + section_.modes;
     phase[0] = static_cast<float>(std::cos(angle));
@@ -96,8 +107,10 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
   if (noise && choices == 0) refuse("this forecaster has no residuals to draw noise from.");
   if (members == 0 || steps == 0) return;
 
-  const auto copy_rows = [modes](const auto* from, Index from_stride, Index rows, auto* to, Index to_stride) {
-    for (Index row = 0; row < rows; ++row) std::copy_n(from + row * from_stride, modes, to + row * to_stride);
+  const auto copy_rows = [modes](const auto* from, Index from_stride, Index rows, auto* to,
+                                 Index to_stride) {
+    for (Index row = 0; row < rows; ++row)
+      std::copy_n(from + row * from_stride, modes, to + row * to_stride);
   };
   const Index calls = (steps + ahead - 1) / ahead, length = window + calls * ahead;
   sequences_.assign(members * length * channels, 0);
@@ -107,7 +120,8 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
     if (noise) map_climate(0, sequence, window);
     for (Index call = 0; noise && call < calls; ++call) {
       const auto draw = hash(hash(noise->seed, member), noise->first_step + call * ahead) % choices;
-      copy_rows(&residuals_[draw * ahead * modes], modes, ahead, sequence + (window + call * ahead) * channels, channels);
+      copy_rows(&residuals_[draw * ahead * modes], modes, ahead,
+                sequence + (window + call * ahead) * channels, channels);
     }
     if (section_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
   }

@@ -32,10 +32,10 @@ struct NoiseKey {
 /// An engine, and the residuals from which its noise is drawn.
 class Rollout {
  public:
-  /// `residuals` is (any count, ahead, modes). `climate_map` is empty, or (2, modes + 1, modes): the
-  /// affine maps from the flow's statistics to those of the engine's noisy rollouts, and back.
-  Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section, std::vector<float> residuals,
-          std::vector<float> climate_map);
+  /// `residuals` is (any count, ahead, modes). `climate_map` is empty, or (2, modes + 1, modes):
+  /// the affine maps from the flow's statistics to those of the engine's noisy rollouts, and back.
+  Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section,
+          std::vector<float> residuals, std::vector<float> climate_map);
 
   [[nodiscard]] const ForecasterSection& section() const { return section_; }
 
@@ -45,7 +45,8 @@ class Rollout {
            const std::optional<NoiseKey>& noise, std::span<const double> times);
 
  private:
-  void check(const double* history, Index members, Index steps, std::span<const double> times) const;
+  void check(const double* history, Index members, Index steps,
+             std::span<const double> times) const;
   void map_climate(int direction, float* rows, Index count);
   void fill_phase(float* sequence, Index length, double time) const;
 

@@ -15,7 +15,8 @@ Open load_engine() {
   static const char inside_this_library = 0;
   Dl_info here{};
   dladdr(&inside_this_library, &here);
-  const auto path = std::filesystem::path(here.dli_fname).replace_filename("libpodleap_torchscript.so");
+  const auto path =
+      std::filesystem::path(here.dli_fname).replace_filename("libpodleap_torchscript.so");
   // RTLD_LOCAL, because LibTorch exports BLAS symbols that would displace the host's.
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, "podleap_open_torchscript");

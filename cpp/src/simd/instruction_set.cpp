@@ -40,8 +40,8 @@ InstructionSet instruction_set() {
     if (wanted == name_of(set)) return set;
     choices += (choices.empty() ? "" : ", ") + std::string(name_of(set));
   }
-  throw Error("PODLEAP_INSTRUCTION_SET is \"" + wanted + "\", but this processor runs only: " +
-              choices + ".");
+  throw Error("PODLEAP_INSTRUCTION_SET is \"" + wanted +
+              "\", but this processor runs only: " + choices + ".");
 }
 
 }  // namespace podleap

@@ -11,10 +11,14 @@ namespace podleap::simd {
 namespace {
 
 constexpr InstructionSet target = InstructionSet::PODLEAP_TARGET;
-constexpr Index lanes = target == InstructionSet::avx512 ? 16 : target == InstructionSet::avx2 ? 8 : 4;
+constexpr Index lanes = target == InstructionSet::avx512 ? 16
+                        : target == InstructionSet::avx2 ? 8
+                                                         : 4;
 constexpr Index panel_width = 4 * lanes;
 /// As many rows as the registers hold, four vectors each.
-constexpr int tile_rows = target == InstructionSet::avx512 ? 6 : target == InstructionSet::avx2 ? 3 : 2;
+constexpr int tile_rows = target == InstructionSet::avx512 ? 6
+                          : target == InstructionSet::avx2 ? 3
+                                                           : 2;
 
 using Vector = float __attribute__((vector_size(lanes * sizeof(float))));
 using Bits = unsigned __attribute__((vector_size(lanes * sizeof(float))));
@@ -49,7 +53,8 @@ using Bits = unsigned __attribute__((vector_size(lanes * sizeof(float))));
   constexpr float rounder = 0x1.8p23F + 127;
   const Vector rounded = x + rounder, f = x - (rounded - rounder);
   const Vector fraction =
-      1 + f * (0.69314698F + f * (0.24022242F + f * (0.055507337F + f * (0.0096715127F + f * 0.0013264727F))));
+      1 + f * (0.69314698F +
+               f * (0.24022242F + f * (0.055507337F + f * (0.0096715127F + f * 0.0013264727F))));
   return fraction * __builtin_bit_cast(Vector, __builtin_bit_cast(Bits, rounded) << 23);
 }
 
@@ -90,7 +95,8 @@ template <int Rows, bool Rectify>
   for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 4
     for (int v = 0; v < 4; ++v) {
-      store(out + r * out_stride + v * lanes, Rectify ? (sums[r][v] < 0 ? 0 : sums[r][v]) : sums[r][v]);
+      store(out + r * out_stride + v * lanes,
+            Rectify ? (sums[r][v] < 0 ? 0 : sums[r][v]) : sums[r][v]);
     }
   }
 }
@@ -114,7 +120,8 @@ template <bool Rectify>
 void linear(const Product& product, bool rectify, Output out) {
   for (Index panel = 0; panel < product.panels; ++panel) {
     const Output columns{.data = out.data + panel * panel_width, .stride = out.stride};
-    (rectify ? multiply_panel<true> : multiply_panel<false>)(product, panel, 0, product.rows, columns);
+    (rectify ? multiply_panel<true> : multiply_panel<false>)(product, panel, 0, product.rows,
+                                                             columns);
   }
 }
 
@@ -127,8 +134,10 @@ void lstm(const Product& product, const float* old_cells, float* cells, Output h
   for (int first = 0; first < product.rows; first += block_rows) {
     const int rows = product.rows - first < block_rows ? product.rows - first : block_rows;
     for (Index panel = 0; panel < product.panels; ++panel) {
-      multiply_panel<false>(product, panel, first, first + rows, {.data = gates, .stride = panel_width});
-      for (Index n = 0; n < rows * panel_width; n += lanes) store(gates + n, power_of_two(load(gates + n)));
+      multiply_panel<false>(product, panel, first, first + rows,
+                            {.data = gates, .stride = panel_width});
+      for (Index n = 0; n < rows * panel_width; n += lanes)
+        store(gates + n, power_of_two(load(gates + n)));
       const Index corner = first * hidden.stride + panel * lanes;
       for (Index r = 0; r < rows; ++r) {
         const float* e = gates + r * panel_width;
@@ -165,7 +174,8 @@ void layer_norm(int rows, Input in, const float* gain, const float* shift, float
       return sum + lanes_sum[0];
     };
     const float mean = share * total([](auto value) { return value; });
-    const float variance = share * total([&](auto value) { return (value - mean) * (value - mean); });
+    const float variance =
+        share * total([&](auto value) { return (value - mean) * (value - mean); });
     const float inverse = 1 / __builtin_sqrtf(variance + epsilon);
 #pragma omp simd
     for (int n = 0; n < in.width; ++n) y[n] = (x[n] - mean) * inverse * gain[n] + shift[n];

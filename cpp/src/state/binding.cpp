@@ -28,7 +28,8 @@ std::array<Index, most_axes> padded(const std::vector<Index>& values, Index fill
 /// Has its top bit set if the value is a NaN or too large. Integer arithmetic springs no
 /// floating-point trap that the host may have enabled.
 std::uint64_t out_of_range(double value) {
-  return std::bit_cast<std::uint64_t>(largest_value) - (std::bit_cast<std::uint64_t>(value) << 1 >> 1);
+  return std::bit_cast<std::uint64_t>(largest_value) -
+         (std::bit_cast<std::uint64_t>(value) << 1 >> 1);
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ Binding::Binding(std::string name, std::vector<FieldView> views, const Placement
       views_(std::move(views)),
       extents_(views_.front().extents),
       offset_(placement.offset),
- placed_(!offset_.empty() || placement.indices) {
+      placed_(!offset_.empty() || placement.indices) {
   if (polymer_) check_form(*polymer_);
   if (group_.empty()) group_ = polymer_ ? "polymer" : "default";
   if (extents_.empty() || extents_.size() > most_axes) {
@@ -82,8 +83,9 @@ Binding Binding::moved_to(std::vector<FieldView> views) const {
 
 void Binding::complete(FieldView& view) const {
   if (view.extents != extents_) {
-    reject("arrays of ", joined(extents_, " x "), " and ", joined(view.extents, " x "),
-           " values were given, but its components, weights and outputs must have the same extents.");
+    reject(
+        "arrays of ", joined(extents_, " x "), " and ", joined(view.extents, " x "),
+        " values were given, but its components, weights and outputs must have the same extents.");
   }
   if (view.data == nullptr && points_ > 0) reject("its pointer is null.");
   if (view.strides.empty()) {
@@ -149,9 +151,10 @@ std::vector<Index> Binding::upper_bounds() const {
 
 bool Binding::same_place(const Binding& other) const {
   const auto bound = [](const Binding& of) { return of.polymer_ ? of.polymer_->extensibility : 0; };
-  return components() == other.components() && placed_ == other.placed_ && bound(*this) == bound(other) && group_ == other.group_ &&
-         extents_ == other.extents_ && offset_ == other.offset_ &&
-         sorted_indices_ == other.sorted_indices_ && weights_ == other.weights_;
+  return components() == other.components() && placed_ == other.placed_ &&
+         bound(*this) == bound(other) && group_ == other.group_ && extents_ == other.extents_ &&
+         offset_ == other.offset_ && sorted_indices_ == other.sorted_indices_ &&
+         weights_ == other.weights_;
 }
 
 void Binding::append_runs(const std::vector<Index>& shape, Index start, Slab& slab) const {
@@ -214,11 +217,14 @@ void Binding::check_values(Index snapshot, Index first, Index count, const doubl
   }
 }
 
-void Binding::read_raw(int component, Index snapshot, Index first, Index count, double* values) const {
-  visit(views_[component], snapshot, first, count, [values](auto value, Index n) { values[n] = value; });
+void Binding::read_raw(int component, Index snapshot, Index first, Index count,
+                       double* values) const {
+  visit(views_[component], snapshot, first, count,
+        [values](auto value, Index n) { values[n] = value; });
 }
 
-void Binding::write_raw(int component, Index snapshot, Index first, Index count, const double* values) const {
+void Binding::write_raw(int component, Index snapshot, Index first, Index count,
+                        const double* values) const {
   visit(views_[component], snapshot, first, count,
         [values]<class Real>(Real& value, Index n) { value = static_cast<Real>(values[n]); });
 }
@@ -227,8 +233,10 @@ void Binding::read(Index snapshot, Index first, Index count, double* values, Ind
   for (int c = 0; c < components(); ++c) read_raw(c, snapshot, first, count, values + c * stride);
   check_values(snapshot, first, count, values, stride);
   if (!polymer_) return;
-  if (!to_root(*polymer_, {.values = values, .stride = stride, .components = components(), .count = count})) {
-    reject("tr C exceeds the extensibility L^2 = ", polymer_->extensibility, ". Has the solver blown up?");
+  if (!to_root(*polymer_,
+               {.values = values, .stride = stride, .components = components(), .count = count})) {
+    reject("tr C exceeds the extensibility L^2 = ", polymer_->extensibility,
+           ". Has the solver blown up?");
   }
   check_values(snapshot, first, count, values, stride);
 }

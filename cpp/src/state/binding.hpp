@@ -38,9 +38,9 @@ class Binding {
 
   /// Takes over the memory of a binding in the same place.
   void follow(Binding&& other) {
- views_ = std::move(other.views_);
- polymer_ = other.polymer_;
- }
+    views_ = std::move(other.views_);
+    polymer_ = other.polymer_;
+  }
 
   /// Whether the host gave an offset or indices.
   [[nodiscard]] bool is_placed() const { return placed_; }
@@ -52,7 +52,8 @@ class Binding {
 
   /// Points [first, first + count) of one component, as the host holds them.
   void read_raw(int component, Index snapshot, Index first, Index count, double* values) const;
-  void write_raw(int component, Index snapshot, Index first, Index count, const double* values) const;
+  void write_raw(int component, Index snapshot, Index first, Index count,
+                 const double* values) const;
 
   /// Points [first, first + count) as reduced values, component c at values[c * stride].
   /// Throws, naming the place, at a value that is not finite or is absurdly large.
@@ -68,7 +69,8 @@ class Binding {
   void complete(FieldView& view) const;
   void sort_indices(const std::vector<Index>& indices);
   void copy_weights(FieldView weights);
-  void check_values(Index snapshot, Index first, Index count, const double* values, Index stride) const;
+  void check_values(Index snapshot, Index first, Index count, const double* values,
+                    Index stride) const;
   [[nodiscard]] std::vector<Index> global_position(Index point) const;
   template <class Visit>
   void visit(const FieldView& view, Index snapshot, Index first, Index count,

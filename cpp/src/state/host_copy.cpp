@@ -42,9 +42,10 @@ void HostCopy::put_back() {
            "since the leap. Repartition only outside probation.");
   }
   for (Part& part : parts_) {
-    for_each_block(part, [](const Binding& binding, int c, const auto& block, const double* values) {
-      binding.write_raw(c, 0, block.first, block.count, values);
-    });
+    for_each_block(part,
+                   [](const Binding& binding, int c, const auto& block, const double* values) {
+                     binding.write_raw(c, 0, block.first, block.count, values);
+                   });
   }
 }
 

@@ -7,8 +7,8 @@
 
 namespace podleap {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldLayout, name, shape, offset, group, polymer, scale, extensibility,
-                                   coordinates)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FieldLayout, name, shape, offset, group, polymer, scale,
+                                   extensibility, coordinates)
 
 const FieldLayout* Layout::find(const std::string& name) const {
   const auto found = std::ranges::find(fields, name, &FieldLayout::name);
@@ -31,7 +31,8 @@ Layout Layout::from_manifest(const nlohmann::json& manifest) {
                 .polymer_floor = manifest.value("polymer_floor", 0.0)};
   for (Index end = 0; const auto& field : layout.fields) {
     if (field.offset != end || field.shape.empty() || std::ranges::min(field.shape) < 1 ||
- std::reduce(field.shape.begin(), field.shape.end(), 1.0, std::multiplies<double>()) > 1e15) {
+        std::reduce(field.shape.begin(), field.shape.end(), 1.0, std::multiplies<double>()) >
+            1e15) {
       refuse("the manifest misplaces field ", in_quotes(field.name), ".");
     }
     end += product(field.shape);

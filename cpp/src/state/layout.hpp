@@ -38,7 +38,9 @@ struct Layout {
   /// The smallest eigenvalue that the polymer's square root may have when handed to a host.
   double polymer_floor = 0;
 
-  [[nodiscard]] Index size() const { return fields.empty() ? 0 : fields.back().offset + product(fields.back().shape); }
+  [[nodiscard]] Index size() const {
+    return fields.empty() ? 0 : fields.back().offset + product(fields.back().shape);
+  }
   [[nodiscard]] const FieldLayout* find(const std::string& name) const;
   [[nodiscard]] bool has_polymer() const;
   [[nodiscard]] std::string names() const;

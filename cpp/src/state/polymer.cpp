@@ -15,7 +15,8 @@ namespace {
 
 using Matrix = std::array<std::array<double, 3>, 3>;
 
-constexpr std::array<std::pair<int, int>, 6> places{{{0, 0}, {0, 1}, {1, 1}, {2, 2}, {0, 2}, {1, 2}}};
+constexpr std::array<std::pair<int, int>, 6> places{
+    {{0, 0}, {0, 1}, {1, 1}, {2, 2}, {0, 2}, {1, 2}}};
 
 /// Cyclic Jacobi: leaves the eigenvalues on the diagonal of `a`; returns eigenvectors as columns.
 Matrix diagonalise(Matrix& a) {
@@ -119,31 +120,34 @@ void change_components(const Tensors& tensors, const Change& change) {
 }
 
 void multiply_factor(bool logarithmic, const Tensors& tensors) {
-  change_components(tensors, [&](double& xx, double& xy, double& yy, double& zz, double& xz, double& yz) {
-    for (double* diagonal : {&xx, &yy, &zz}) {
-      if (logarithmic) *diagonal = std::exp(std::min(*diagonal, 0.5 * largest_log));
-    }
-    zz = xz * xz + yz * yz + zz * zz;
-    yz = xy * xz + yy * yz;
-    xz *= xx;
-    yy = xy * xy + yy * yy;
-    xy *= xx;
-    xx *= xx;
-  });
+  change_components(tensors,
+                    [&](double& xx, double& xy, double& yy, double& zz, double& xz, double& yz) {
+                      for (double* diagonal : {&xx, &yy, &zz}) {
+                        if (logarithmic)
+                          *diagonal = std::exp(std::min(*diagonal, 0.5 * largest_log));
+                      }
+                      zz = xz * xz + yz * yz + zz * zz;
+                      yz = xy * xz + yy * yz;
+                      xz *= xx;
+                      yy = xy * xy + yy * yy;
+                      xy *= xx;
+                      xx *= xx;
+                    });
 }
 
 void factorise(bool logarithmic, const Tensors& tensors) {
-  change_components(tensors, [&](double& xx, double& xy, double& yy, double& zz, double& xz, double& yz) {
-    xx = std::sqrt(xx);
-    xy /= xx;
-    xz /= xx;
-    yy = std::sqrt(yy - xy * xy);
-    yz = (yz - xy * xz) / yy;
-    zz = std::sqrt(zz - xz * xz - yz * yz);
-    for (double* diagonal : {&xx, &yy, &zz}) {
-      if (logarithmic) *diagonal = std::log(*diagonal);
-    }
-  });
+  change_components(tensors,
+                    [&](double& xx, double& xy, double& yy, double& zz, double& xz, double& yz) {
+                      xx = std::sqrt(xx);
+                      xy /= xx;
+                      xz /= xx;
+                      yy = std::sqrt(yy - xy * xy);
+                      yz = (yz - xy * xz) / yy;
+                      zz = std::sqrt(zz - xz * xz - yz * yz);
+                      for (double* diagonal : {&xx, &yy, &zz}) {
+                        if (logarithmic) *diagonal = std::log(*diagonal);
+                      }
+                    });
 }
 
 /// An eigenvalue of the square root of C, or of the Peterlin factor times C for that stress.
@@ -174,7 +178,8 @@ const char* name_of(PolymerVariable variable) {
 PolymerVariable polymer_variable_named(const std::string& name) {
   const auto* found = std::ranges::find(variable_names, name);
   if (found == variable_names.end()) {
-    refuse("the polymer variable is ", in_quotes(name), ", but must be one of ", joined(variable_names, ", "), ".");
+    refuse("the polymer variable is ", in_quotes(name), ", but must be one of ",
+           joined(variable_names, ", "), ".");
   }
   return static_cast<PolymerVariable>(found - variable_names.begin());
 }
@@ -182,7 +187,8 @@ PolymerVariable polymer_variable_named(const std::string& name) {
 void check_form(const PolymerForm& form) {
   const auto positive = [](double value) { return std::isfinite(value) && value > 0; };
   if (!positive(form.modulus) || !positive(form.rest)) {
-    refuse("the polymer's modulus and rest are ", form.modulus, " and ", form.rest, ", but must be positive.");
+    refuse("the polymer's modulus and rest are ", form.modulus, " and ", form.rest,
+           ", but must be positive.");
   }
   if (form.extensibility == 0 && form.variable != PolymerVariable::peterlin_stress) return;
   if (!positive(form.extensibility - 3)) {
@@ -193,7 +199,8 @@ void check_form(const PolymerForm& form) {
 bool to_root(const PolymerForm& form, const Tensors& tensors) {
   const bool bounded = form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
   if (form.variable == PolymerVariable::root && !bounded) return true;
-  if (is_factor(form.variable)) multiply_factor(form.variable == PolymerVariable::log_cholesky, tensors);
+  if (is_factor(form.variable))
+    multiply_factor(form.variable == PolymerVariable::log_cholesky, tensors);
   // Rounding or a solver's overshoot may put tr C just past the bound; a wrong bound, far past.
   constexpr double least_slack = 1e-7, overshoot = 1e-3;
   bool within_bound = true;
@@ -221,11 +228,15 @@ void from_root(const PolymerForm& form, Scalar stored, double floor, const Tenso
     const double highest = form.extensibility > 0 ? std::sqrt(largest_trace) : largest_root;
     const double lowest = std::max(floor, ratio * std::min(std::ranges::max(eigenvalues), highest));
     for (double& value : eigenvalues) value = std::max(std::min(value, highest), lowest);
-    const bool bounded = form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
-    const double shrink = bounded ? 1 / std::sqrt(1 + sum_of_squares(eigenvalues) / form.extensibility) : 1;
+    const bool bounded =
+        form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
+    const double shrink =
+        bounded ? 1 / std::sqrt(1 + sum_of_squares(eigenvalues) / form.extensibility) : 1;
     for (double& value : eigenvalues) {
       // A stress is stored relative to the state of rest, which hides anything far smaller.
-      value = from_root_of(form, std::max(shrink * value, is_stress(form.variable) ? ratio * std::sqrt(form.rest) : 0));
+      value = from_root_of(
+          form,
+          std::max(shrink * value, is_stress(form.variable) ? ratio * std::sqrt(form.rest) : 0));
     }
   });
   if (is_factor(form.variable)) factorise(form.variable == PolymerVariable::log_cholesky, tensors);

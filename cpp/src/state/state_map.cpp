@@ -20,7 +20,8 @@ void StateMap::bind(const std::string& name, std::vector<FieldView> views,
   try {
     if (name.empty()) refuse("a field needs a name.");
     Binding binding(name, std::move(views), placement, polymer);
-    if (known != bindings_.end() && known->same_place(binding)) return known->follow(std::move(binding));
+    if (known != bindings_.end() && known->same_place(binding))
+      return known->follow(std::move(binding));
     moved_ = true;
     if (known == bindings_.end()) {
       bindings_.push_back(std::move(binding));
@@ -91,7 +92,8 @@ StateMap StateMap::redirected(const std::map<std::string, FieldView>& outputs) c
     const Binding& binding = bindings_[b];
     std::vector<FieldView> views;
     for (int c = 0; c < binding.components(); ++c) {
-      const auto output = unused.extract(binding.is_polymer() ? polymer_components.at(c) : binding.name());
+      const auto output =
+          unused.extract(binding.is_polymer() ? polymer_components.at(c) : binding.name());
       if (output) views.push_back(output.mapped());
     }
     if (views.empty()) {
@@ -99,11 +101,14 @@ StateMap StateMap::redirected(const std::map<std::string, FieldView>& outputs) c
     } else if (std::ssize(views) == binding.components()) {
       copy.bindings_[b] = binding.moved_to(std::move(views));
     } else {
-      refuse("give an output for all ", binding.components(), " components of the polymer, or for none.");
+      refuse("give an output for all ", binding.components(),
+             " components of the polymer, or for none.");
     }
   }
   if (!unused.empty()) {
-    refuse("output ", in_quotes(unused.begin()->first), " is neither a field that this rank has bound, nor a component of its polymer such as \"xx\".");
+    refuse("output ", in_quotes(unused.begin()->first),
+           " is neither a field that this rank has bound, nor a component of its polymer such as "
+           "\"xx\".");
   }
   return copy;
 }

@@ -17,11 +17,12 @@ std::string describe(const std::vector<Binding>& bindings) {
   Layout local;
   for (const Binding& binding : bindings) {
     for (int c = 0; c < binding.components(); ++c) {
-      const FieldLayout field{.name = binding.field_name(c),
-                              .shape = binding.upper_bounds(),
-                              .group = binding.group(),
-                              .polymer = binding.is_polymer() ? polymer_components.at(c) : "",
-.extensibility = binding.polymer().value_or(PolymerVariable::root).extensibility};
+      const FieldLayout field{
+          .name = binding.field_name(c),
+          .shape = binding.upper_bounds(),
+          .group = binding.group(),
+          .polymer = binding.is_polymer() ? polymer_components.at(c) : "",
+          .extensibility = binding.polymer().value_or(PolymerVariable::root).extensibility};
       if (local.find(field.name) != nullptr) {
         refuse("field ", in_quotes(field.name), " has the name of a component of the polymer.");
       }
@@ -45,7 +46,8 @@ void merge(Layout& layout, const nlohmann::json& piece) {
   } else if (product(field.shape) > 0) {
     if (known->shape.size() != field.shape.size() || known->group != field.group ||
         known->polymer != field.polymer || known->extensibility != field.extensibility) {
-      refuse("field ", in_quotes(field.name), ": the ranks disagree on its axes, group or extensibility.");
+      refuse("field ", in_quotes(field.name),
+             ": the ranks disagree on its axes, group or extensibility.");
     }
     std::ranges::transform(known->shape, field.shape, known->shape.begin(), std::ranges::max);
   }
@@ -67,7 +69,8 @@ Layout survey(const std::vector<Binding>& bindings, const Communicator& comm) {
     for (const auto& piece : nlohmann::json::parse(description)) merge(layout, piece);
   }
   for (Index end = 0; auto& field : layout.fields) {
-    if (product(field.shape) == 0) refuse("field ", in_quotes(field.name), " is empty on every rank.");
+    if (product(field.shape) == 0)
+      refuse("field ", in_quotes(field.name), " is empty on every rank.");
     field.offset = end;
     end += product(field.shape);
   }
@@ -86,14 +89,16 @@ void check_against(const Layout& bound, const Layout& expected, const std::strin
              " points but ", owner, " expects ", joined(wanted->shape, " x "), ". ",
              placement_advice);
     }
-    if (!field.polymer.empty() && std::abs(field.extensibility - wanted->extensibility) > 1e-6 * wanted->extensibility) {
-      refuse("the polymer has the extensibility ", field.extensibility, " but ", owner, " has ", wanted->extensibility, ".");
+    if (!field.polymer.empty() &&
+        std::abs(field.extensibility - wanted->extensibility) > 1e-6 * wanted->extensibility) {
+      refuse("the polymer has the extensibility ", field.extensibility, " but ", owner, " has ",
+             wanted->extensibility, ".");
     }
   }
   for (const auto& field : expected.fields) {
     if (bound.find(field.name) == nullptr) {
-      refuse("field ", in_quotes(field.name), " is missing: ", owner, " has ", expected.names(), ".",
-             field.polymer.empty() ? "" : " It comes from bind_polymer.");
+      refuse("field ", in_quotes(field.name), " is missing: ", owner, " has ", expected.names(),
+             ".", field.polymer.empty() ? "" : " It comes from bind_polymer.");
     }
   }
 }
@@ -104,7 +109,8 @@ void check_tiling(const Layout& layout, const Slab& slab, const Communicator& co
     std::array<std::uint64_t, 2> totals{};
     auto& [count, difference] = totals;
     for (const auto& run : slab.runs()) {
-      const Index from = std::max(run.first, field.offset), to = std::min(run.first + run.count, end);
+      const Index from = std::max(run.first, field.offset),
+                  to = std::min(run.first + run.count, end);
       count += std::max<Index>(to - from, 0);
       difference += fingerprint(from, to);
     }

@@ -27,7 +27,7 @@ void File::report(const char* doing) const {
 }
 
 Index File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_, &status) != 0) report("read");
   return status.st_size;
 }

@@ -28,7 +28,8 @@ fs::path member(const fs::path& folder, const std::string& name) {
 std::string read_manifest(const fs::path& folder) {
   if (!fs::exists(folder)) refuse(folder, " does not exist.");
   if (!fs::exists(folder / manifest_name)) {
-    refuse(folder, " is not a podleap model, recording or checkpoint: it has no ", manifest_name, ".");
+    refuse(folder, " is not a podleap model, recording or checkpoint: it has no ", manifest_name,
+           ".");
   }
   return File(folder / manifest_name, File::Access::read).read_all(most_manifest_bytes);
 }
@@ -88,7 +89,8 @@ void Folder::open_arrays(Index checksum_count) {
 void Folder::expect_kind(const std::string& kind) const {
   const std::string found = manifest_->at("kind");
   if (found == kind) return;
-  refuse(path_, " is a ", found, ", not a ", kind, ".", kind == "model" ? " `podleap fit` makes a model from a recording." : "");
+  refuse(path_, " is a ", found, ", not a ", kind, ".",
+         kind == "model" ? " `podleap fit` makes a model from a recording." : "");
 }
 
 const Npy& Folder::array(const std::string& name) const {
@@ -108,7 +110,8 @@ void Folder::compare(const std::string& name, Index first_row,
                      const std::vector<std::uint64_t>& found) const {
   const Entry& entry = arrays_.at(name);
   for (Index row = first_row; const std::uint64_t sum : found) {
-    if (std::memcmp(&sum, &checksums_[(entry.first_checksum + row) * checksum_bytes], sizeof sum) != 0) {
+    if (std::memcmp(&sum, &checksums_[(entry.first_checksum + row) * checksum_bytes], sizeof sum) !=
+        0) {
       refuse(entry.npy.path, " was altered: row ", row,
              " does not match its checksum. Restore the folder from a copy.");
     }
@@ -120,7 +123,8 @@ template <class Real>
 std::vector<Real> Folder::read_on(const Communicator& comm, const std::string& name,
                                   Index first_row, Index rows, const Slab& slab) const {
   const Npy& npy = array(name);
-  if (first_row < 0 || rows < 0 || first_row + rows > npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
+  if (first_row < 0 || rows < 0 || first_row + rows > npy.rows)
+    refuse(npy.path, " has only ", npy.rows, " rows.");
   return with_stored_type(npy, [&]<class Stored>(Stored) {
     std::vector<Stored> values;
     comm.together([&] { values.resize(rows * slab.size()); });

@@ -17,7 +17,8 @@ FolderWriter::FolderWriter(const fs::path& path, Communicator comm, bool overwri
   find_folder();
 }
 
-FolderWriter::FolderWriter(const Folder& folder, Communicator comm, const std::string& name, Index rows)
+FolderWriter::FolderWriter(const Folder& folder, Communicator comm, const std::string& name,
+                           Index rows)
     : comm_(std::move(comm)), folder_(folder.path()) {
   const Index first_checksum = folder.manifest().at("arrays").at(name).at("first_checksum");
   arrays_.push_back({.name = name, .npy = folder.array(name), .first_checksum = first_checksum});
@@ -28,7 +29,11 @@ FolderWriter::FolderWriter(const Folder& folder, Communicator comm, const std::s
 }
 
 Npy FolderWriter::checksum_table(Index rows) const {
-  return {.path = folder_ / checksums_name, .kind = 'u', .item_bytes = sizeof(std::uint64_t), .rows = rows, .columns = 1};
+  return {.path = folder_ / checksums_name,
+          .kind = 'u',
+          .item_bytes = sizeof(std::uint64_t),
+          .rows = rows,
+          .columns = 1};
 }
 
 void FolderWriter::find_folder() {
@@ -41,7 +46,8 @@ template <class Real>
 void FolderWriter::append(const std::string& name, Index columns, Index rows, const Slab& slab,
                           const Real* values) {
   if (arrays_.empty() || arrays_.back().name != name) {
-    const Npy empty{.path = folder_ / (name + ".npy"), .item_bytes = sizeof(Real), .columns = columns};
+    const Npy empty{
+        .path = folder_ / (name + ".npy"), .item_bytes = sizeof(Real), .columns = columns};
     comm_.on_root([&] {
       if (fs::exists(empty.path)) refuse("array ", in_quotes(name), " is already complete.");
       empty.write_header();

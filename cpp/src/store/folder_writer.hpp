@@ -56,6 +56,7 @@ class FolderWriter {
 };
 
 /// Copies a model or recording, whole or not at all, on one process.
-void copy_folder(const std::filesystem::path& from, const std::filesystem::path& to, bool overwrite);
+void copy_folder(const std::filesystem::path& from, const std::filesystem::path& to,
+                 bool overwrite);
 
 }  // namespace podleap

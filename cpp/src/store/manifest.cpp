@@ -25,13 +25,16 @@ std::uint64_t checksum_of(const Json& value) {
 std::string hexadecimal(std::uint64_t checksum) { return text(std::hex, checksum); }
 
 Json parse_json(const std::string& content, const std::filesystem::path& origin,
- const std::function<void(const std::string&)>& on_key) {
+                const std::function<void(const std::string&)>& on_key) {
   try {
-    return Json::parse(content, [&](int depth, Json::parse_event_t event, Json& parsed) {
- if (on_key && event == Json::parse_event_t::key) on_key(parsed);
-      if (depth > deepest_nesting) refuse(origin, " nests deeper than ", deepest_nesting, ".");
-      return true;
-    }, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    return Json::parse(
+        content,
+        [&](int depth, Json::parse_event_t event, Json& parsed) {
+          if (on_key && event == Json::parse_event_t::key) on_key(parsed);
+          if (depth > deepest_nesting) refuse(origin, " nests deeper than ", deepest_nesting, ".");
+          return true;
+        },
+        /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     refuse(origin, " is not valid JSON: ", error.what());
   }

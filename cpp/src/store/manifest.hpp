@@ -19,7 +19,7 @@ inline constexpr Index most_manifest_bytes = Index{64} << 20;
 
 /// Parses JSON of a bounded depth. `origin` names it in errors.
 Json parse_json(const std::string& content, const std::filesystem::path& origin,
- const std::function<void(const std::string&)>& on_key = {});
+                const std::function<void(const std::string&)>& on_key = {});
 
 /// Adds the format's name and version, and a checksum of the content.
 std::string seal_manifest(Json manifest);

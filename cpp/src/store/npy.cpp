@@ -18,9 +18,9 @@ namespace {
 using namespace std::string_view_literals;
 
 std::string header_of(const Npy& npy) {
-  std::string header = text("\x93NUMPY\x01\x00\x76\x00"sv, "{'descr': '<", npy.kind, npy.item_bytes,
-                            "', 'fortran_order': False, 'shape': (", npy.rows, ", ", npy.columns,
-                            "), }");
+  std::string header =
+      text("\x93NUMPY\x01\x00\x76\x00"sv, "{'descr': '<", npy.kind, npy.item_bytes,
+           "', 'fortran_order': False, 'shape': (", npy.rows, ", ", npy.columns, "), }");
   header.resize(Npy::header_bytes - 1, ' ');
   return header + '\n';
 }

@@ -30,11 +30,13 @@ void check_replaceable(const fs::path& target) {
     manifest = Json::parse(file.read_all(most_manifest_bytes), nullptr, false);
   }
   if (!manifest.is_object() || manifest["format"] != "podleap") {
-    refuse(target, " is not a podleap model, recording or checkpoint, so it will not be overwritten.");
+    refuse(target,
+           " is not a podleap model, recording or checkpoint, so it will not be overwritten.");
   }
   for (const auto& entry : fs::directory_iterator(target)) {
     const fs::path name = entry.path().filename();
-    if (name != manifest_name && name != checksums_name && !manifest["files"].contains(name.string()) &&
+    if (name != manifest_name && name != checksums_name &&
+        !manifest["files"].contains(name.string()) &&
         !(name.extension() == ".npy" && manifest["arrays"].contains(name.stem().string()))) {
       refuse(target, " also holds ", name, ", which overwriting would delete. Move it first.");
     }
@@ -50,9 +52,7 @@ void check_target(const fs::path& target, bool overwrite) {
 }
 
 Staging::Staging(const fs::path& target, bool overwrite)
-    : target_(resolved(target)),
-      staged_(sibling(target_, "partial")),
-      overwrite_(overwrite) {
+    : target_(resolved(target)), staged_(sibling(target_, "partial")), overwrite_(overwrite) {
   check_target(target_, overwrite_);
   fs::create_directories(staged_);
 }
@@ -67,7 +67,8 @@ void Staging::publish() {
   for (const auto& entry : fs::directory_iterator(staged_)) {
     File(entry.path(), File::Access::read).flush();
   }
-  const bool exchanged = ::renameat2(AT_FDCWD, staged_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
+  const bool exchanged =
+      ::renameat2(AT_FDCWD, staged_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
   // Not every file system can exchange. Then the old folder goes only once the new one stands.
   const fs::path replaced = exchanged ? staged_ : sibling(target_, "replaced");
   if (!exchanged && fs::exists(target_)) fs::rename(target_, replaced);
@@ -82,7 +83,8 @@ void recover(const fs::path& path) {
   for (const auto& entry : fs::directory_iterator(target.parent_path())) {
     const std::string name = entry.path().string();
     if (name.starts_with(target.string() + ".podleap-partial-")) fs::remove_all(entry);
-    if (name.starts_with(target.string() + ".podleap-replaced-") && !fs::exists(target)) fs::rename(entry, target);
+    if (name.starts_with(target.string() + ".podleap-replaced-") && !fs::exists(target))
+      fs::rename(entry, target);
   }
 }
 

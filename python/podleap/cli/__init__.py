@@ -28,7 +28,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, simulate.simulate, fit.fit, forecast.forecast, evaluate.evaluate, study.study, hybrid.hybrid, export.export, info.info, config.config):
+for command in (
+    demo.demo,
+    simulate.simulate,
+    fit.fit,
+    forecast.forecast,
+    evaluate.evaluate,
+    study.study,
+    hybrid.hybrid,
+    export.export,
+    info.info,
+    config.config,
+):
     app.command()(command)
 
 

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 Output = Annotated[Path, Option("--output", "-o", help="Where the result goes.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
-Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint, on any number of ranks.")]
+Resume = Annotated[
+    bool, Option("--resume", help="Go on from the last checkpoint, on any number of ranks.")
+]
 Seed = Annotated[int, Option(min=0, max=2**31, help="Makes all that is random repeatable.")]
 Engine = Annotated[str, Option(help="native, torchscript or auto.")]
 CaseName = Annotated[str, Argument(metavar="CASE", help="jet2d, jet2d-periodic, or a TOML file.")]
@@ -50,4 +52,9 @@ def say(*lines: str) -> None:
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    say(*("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows))
+    say(
+        *(
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in rows
+        )
+    )

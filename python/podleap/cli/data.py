@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from podleap.snapshots import Snapshots
 
 Sources = Annotated[
-    list[str], Argument(metavar="DATA...", help="A recording, files or a glob; or NAME=GLOB for each field.")
+    list[str],
+    Argument(metavar="DATA...", help="A recording, files or a glob; or NAME=GLOB for each field."),
 ]
 
 _OPTIONS: dict[str, tuple[Any, str]] = {
@@ -47,8 +48,13 @@ class Reader:
     def open(self, sources: list[str]) -> Snapshots:
         from podleap.snapshots import open_snapshots
 
-        named = all("=" in source and not Path(source).exists() and "/" not in source.partition("=")[0] for source in sources)
-        return open_snapshots(dict(source.split("=", 1) for source in sources) if named else sources, **self.options)
+        named = all(
+            "=" in source and not Path(source).exists() and "/" not in source.partition("=")[0]
+            for source in sources
+        )
+        return open_snapshots(
+            dict(source.split("=", 1) for source in sources) if named else sources, **self.options
+        )
 
 
 def reads_snapshots(command: Callable[..., None]) -> Callable[..., None]:
@@ -56,12 +62,19 @@ def reads_snapshots(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_reader(**arguments: Any) -> None:
-        given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
+        given = {
+            name: value for name in _OPTIONS if (value := arguments.pop(name, None)) is not None
+        }
         command(**arguments, reader=Reader(given))
 
     signature = inspect.signature(command, eval_str=True)
     parameters = [one for one in signature.parameters.values() if one.name != "reader"] + [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, Option(help=text)])
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, Option(help=text)],
+        )
         for name, (kind, text) in _OPTIONS.items()
     ]
     with_reader.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

@@ -17,15 +17,25 @@ def fit(
     output: Output,
     *,
     modes: Annotated[int | None, Option(help="How many POD modes; 25 by default.")] = None,
-    energy: Annotated[float | None, Option(help="In place of --modes: their share of the energy.")] = None,
-    forecaster: Annotated[str, Option(help="auto, linear, linear-mlp, pod-dl, pod-rdl, or a TorchScript file.")] = "auto",
+    energy: Annotated[
+        float | None, Option(help="In place of --modes: their share of the energy.")
+    ] = None,
+    forecaster: Annotated[
+        str, Option(help="auto, linear, linear-mlp, pod-dl, pod-rdl, or a TorchScript file.")
+    ] = "auto",
     layers: Annotated[int | None, Option(help="The depth of pod-dl or pod-rdl.")] = None,
     width: Annotated[int | None, Option(help="The width of the hidden layers.")] = None,
     window: Window = None,
     ahead: Annotated[int, Option(help="How many snapshots it predicts at once.")] = 1,
-    period: Annotated[float | None, Option(help="Of a periodic forcing, whose phase it gets.")] = None,
-    tolerance: Annotated[float, Option(help="The field error that a leap along the trajectory may make.")] = 0.05,
-    split: Annotated[str, Option(help="The shares for training, validation and test.")] = "0.7,0.1,0.2",
+    period: Annotated[
+        float | None, Option(help="Of a periodic forcing, whose phase it gets.")
+    ] = None,
+    tolerance: Annotated[
+        float, Option(help="The field error that a leap along the trajectory may make.")
+    ] = 0.05,
+    split: Annotated[
+        str, Option(help="The shares for training, validation and test.")
+    ] = "0.7,0.1,0.2",
     recipe: Recipe = "default",
     epochs: Epochs = None,
     seed: Seed = 0,
@@ -42,15 +52,35 @@ def fit(
     try:
         shares = [float(share) for share in split.split(",")]
     except ValueError:
-        raise BadParameter("must be three numbers, such as 0.7,0.1,0.2", param_hint="--split") from None
+        raise BadParameter(
+            "must be three numbers, such as 0.7,0.1,0.2", param_hint="--split"
+        ) from None
     comm = world()
     team, workspace = Team(comm), Path(f"{output.resolve()}.podleap-training")
     with team.together():
         data = reader.open(sources)
     model = fitting.fit(
-        data, modes, forecaster, energy=energy, layers=layers, width=width, window=window, ahead=ahead, period=period,
-        tolerance=tolerance, split=shares, recipe=recipe, epochs=epochs, seed=seed, device=device, memory=memory,
-        dtype=precision, output=output, overwrite=overwrite, workspace=workspace, comm=comm,
+        data,
+        modes,
+        forecaster,
+        energy=energy,
+        layers=layers,
+        width=width,
+        window=window,
+        ahead=ahead,
+        period=period,
+        tolerance=tolerance,
+        split=shares,
+        recipe=recipe,
+        epochs=epochs,
+        seed=seed,
+        device=device,
+        memory=memory,
+        dtype=precision,
+        output=output,
+        overwrite=overwrite,
+        workspace=workspace,
+        comm=comm,
     )
     team.on_root(lambda: shutil.rmtree(workspace, ignore_errors=True))
     say(*describe_model(model))

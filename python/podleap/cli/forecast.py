@@ -16,8 +16,12 @@ def forecast(
     output: Output,
     *,
     steps: Annotated[int, Option(min=1, help="How many snapshots to forecast.")] = 80,
-    seed: Annotated[int | None, Option(min=0, help="Adds noise from the model's residuals.")] = None,
-    members: Annotated[int, Option(min=1, help="An ensemble with noise. The fields are its mean.")] = 1,
+    seed: Annotated[
+        int | None, Option(min=0, help="Adds noise from the model's residuals.")
+    ] = None,
+    members: Annotated[
+        int, Option(min=1, help="An ensemble with noise. The fields are its mean.")
+    ] = 1,
     engine: Engine = "auto",
     overwrite: Overwrite = False,
     reader: Reader,
@@ -26,5 +30,7 @@ def forecast(
     from podleap.model import load
     from podleap.report.products import export_forecast
 
-    export_forecast(load(model, engine), reader.open(sources), output, steps, seed, members, overwrite)
+    export_forecast(
+        load(model, engine), reader.open(sources), output, steps, seed, members, overwrite
+    )
     say(f"Wrote {steps} snapshots to {output}.")

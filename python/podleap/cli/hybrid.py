@@ -27,12 +27,21 @@ def hybrid(
     *,
     until: Annotated[float, Option(help="The time to run to, from the end of the spin-up.")],
     output: Output,
-    learn: Annotated[bool, Option("--learn", help="Fit a model as it runs, and anew when that is no longer trusted.")] = False,
-    learn_snapshots: Annotated[int, Option(min=20, help="How many to record for each model.")] = 1000,
+    learn: Annotated[
+        bool,
+        Option("--learn", help="Fit a model as it runs, and anew when that is no longer trusted."),
+    ] = False,
+    learn_snapshots: Annotated[
+        int, Option(min=20, help="How many to record for each model.")
+    ] = 1000,
     settings: Annotated[Path | None, Option(help="A JSON file of the Coupler's settings.")] = None,
-    changes: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One of them.")] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One of them.")
+    ] = None,
     control: Annotated[bool, Option(help="Afterwards, run a plain DNS of equal cost.")] = True,
-    reference: Annotated[Path | None, Option(help="A long recording to compare the statistics with.")] = None,
+    reference: Annotated[
+        Path | None, Option(help="A long recording to compare the statistics with.")
+    ] = None,
     checkpoint_every: Annotated[int, Option(min=1, help="In snapshots of the solver.")] = 100,
     engine: Engine = "auto",
     seed: Seed = 1,
@@ -58,7 +67,11 @@ def hybrid(
         raise BadParameter("give a model or --learn, and each --set as KEY=VALUE")
     comm, setup = world(), load_case(case)
     team, jet = Team(comm), Jet(setup, comm, seed)
-    chosen: list[Any] = [{"seed": seed}, settings or {}, dict(change.split("=", 1) for change in changes or [])]
+    chosen: list[Any] = [
+        {"seed": seed},
+        settings or {},
+        dict(change.split("=", 1) for change in changes or []),
+    ]
     with team.together():
         known = open_snapshots(reference) if reference else None
     if model:  # A mistake should show before the spin-up, and before anything is overwritten.
@@ -72,7 +85,9 @@ def hybrid(
         jet.run_until(0)
         spun_up.save(0, notes=jet.identity)
     if spun_up.notes != jet.identity:
-        raise _core.Error(f"{output} belongs to another case or seed, so this run cannot resume from it.")
+        raise _core.Error(
+            f"{output} belongs to another case or seed, so this run cannot resume from it."
+        )
 
     def rewound() -> Jet:
         jet.time = spun_up.restore()
@@ -80,20 +95,47 @@ def hybrid(
         return jet
 
     run = run_hybrid(
-        rewound(), model, until, settings=chosen, engine=engine, learn=learn, interval=setup.time.interval, learn_snapshots=learn_snapshots,
-        fit_options={"period": setup.period, "seed": seed}, output=output, resume=resume, checkpoint_every=checkpoint_every, notes=jet.identity,
+        rewound(),
+        model,
+        until,
+        settings=chosen,
+        engine=engine,
+        learn=learn,
+        interval=setup.time.interval,
+        learn_snapshots=learn_snapshots,
+        fit_options={"period": setup.period, "seed": seed},
+        output=output,
+        resume=resume,
+        checkpoint_every=checkpoint_every,
+        notes=jet.identity,
     )
     last = run.stages[-1].model
     end = equal_cost_snapshots(run) * setup.time.interval
-    plain = run_hybrid(rewound(), last, end, settings={"leap_snapshots": 0}, progress=False, scratch=output) if control else None
+    plain = (
+        run_hybrid(
+            rewound(), last, end, settings={"leap_snapshots": 0}, progress=False, scratch=output
+        )
+        if control
+        else None
+    )
 
     def report() -> None:
         comparison = compare(run, plain, known, JetAxes(0, 1), JET_END)
         summary = run.summary | {"baseline": comparison.baseline, "statistics": comparison.table}
         summary["equal_cost_seconds"] = plain.summary["wall_seconds"] if plain else None
         log = run.stages[-1].log
-        write_hybrid_report(output, summary, comparison.statistics, comparison.moments, (log.times, log.coefficients, log.rom))
-        say(*describe_run(summary), "", f"Differences from the {comparison.baseline}, and sampling errors:")
+        write_hybrid_report(
+            output,
+            summary,
+            comparison.statistics,
+            comparison.moments,
+            (log.times, log.coefficients, log.rom),
+        )
+        say(
+            *describe_run(summary),
+            "",
+            f"Differences from the {comparison.baseline}, and sampling errors:",
+        )
         say_table(statistics_table(summary))
         say("", f"The report is {output / 'report.html'}.")
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -34,23 +34,36 @@ def describe_model(model: Model) -> list[str]:
         f"Model {model.path}: {model.ability}",
         *_describe_fields(model.layout),
         f"  {model.modes} modes hold {model.energy[-1]:.2%} of the training energy",
-        f"  forecaster {model.name}: window {model.window}, {model.ahead} ahead" + (f", interval {interval:g}" if interval else ""),
+        f"  forecaster {model.name}: window {model.window}, {model.ahead} ahead"
+        + (f", interval {interval:g}" if interval else ""),
         f"  {model.manifest['selection']['reason']}",
-        f"  aim trajectory, within {calibration['tolerance']:.3g} of the fluctuation: {aim('trajectory')}",
-        f"  aim statistics: {aim('statistics')}" + ("" if calibration["stationary"] else ", since the flow is not stationary"),
+        f"  aim trajectory, within {calibration['tolerance']:.3g} of the fluctuation: "
+        f"{aim('trajectory')}",
+        f"  aim statistics: {aim('statistics')}"
+        + ("" if calibration["stationary"] else ", since the flow is not stationary"),
     ]
 
 
 def _describe_snapshots(data: Snapshots) -> list[str]:
     import numpy as np
 
-    lines = [f"{len(data)} snapshots, " + (f"interval {data.interval:g}" if data.interval else "without times")]
-    lines += [f"  run {run.origin}: {len(run.times)} snapshots, {run.times[0]:g} to {run.times[-1]:g}" for run in data.runs]
+    lines = [
+        f"{len(data)} snapshots, "
+        + (f"interval {data.interval:g}" if data.interval else "without times")
+    ]
+    lines += [
+        f"  run {run.origin}: {len(run.times)} snapshots, {run.times[0]:g} to {run.times[-1]:g}"
+        for run in data.runs
+    ]
     for line, field in zip(_describe_fields(data.layout), data.layout.values(), strict=True):
         weights = data.weights(field.points)
         masked = int(np.sum(weights == 0))
         weighted = masked < field.size and np.ptp(weights[weights > 0]) > 0
-        lines.append(line + (", weighted" if weighted else "") + (f", {masked} points masked" if masked else ""))
+        lines.append(
+            line
+            + (", weighted" if weighted else "")
+            + (f", {masked} points masked" if masked else "")
+        )
     return lines
 
 
@@ -66,13 +79,20 @@ def info(
     from podleap.layout import Layout
     from podleap.model import Model
 
-    folder = _core.Folder(sources[0]) if len(sources) == 1 and Path(sources[0], "manifest.json").exists() else None
-    manifest = json.loads(folder.manifest) if folder else {"kind": "files"}
+    folder = (
+        _core.Folder(sources[0])
+        if len(sources) == 1 and Path(sources[0], "manifest.json").exists()
+        else None
+    )
+    manifest: Any = json.loads(folder.manifest) if folder else {"kind": "files"}
     if manifest["kind"] == "model":
         say(*describe_model(Model(sources[0])))
     elif manifest["kind"] == "checkpoint":
         coupler = ", with a Coupler" if manifest["coupler"] else ""
-        say(f"Checkpoint at t = {manifest['time']:g}{coupler}", *_describe_fields(Layout.from_manifest(manifest["host"]["bound"])))
+        say(
+            f"Checkpoint at t = {manifest['time']:g}{coupler}",
+            *_describe_fields(Layout.from_manifest(manifest["host"]["bound"])),
+        )
     else:
         data = reader.open(sources)
         say(*_describe_snapshots(data))

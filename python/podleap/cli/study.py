@@ -36,7 +36,7 @@ def study(
 ) -> None:
     """Fit and compare the paper's models on one POD. Run it again to resume after a kill."""
     from podleap import report
-    from podleap.fitting.fit import Training
+    from podleap.fitting.pipeline import Training
     from podleap.fitting.study import fit_study
     from podleap.outputs import prepare_folder
     from podleap.parallel import Team
@@ -45,13 +45,31 @@ def study(
     with team.together():
         data = reader.open(sources)
     # Without --overwrite, models that stand are kept, and only a finished report is in the way.
-    earlier = ["report.html", "models/pod-*", "training/*.checkpoint"] if overwrite else [] if (output / "models").exists() else ["report.html"]
+    earlier = (
+        ["report.html", "models/pod-*", "training/*.checkpoint"]
+        if overwrite
+        else []
+        if (output / "models").exists()
+        else ["report.html"]
+    )
     team.on_root(lambda: prepare_folder(output, overwrite, earlier))
-    models = fit_study(data, output, Training(recipe, epochs, seed, device, progress=True), window, team, say)
+    models = fit_study(
+        data, output, Training(recipe, epochs, seed, device, progress=True), window, team, say
+    )
     metrics = team.on_root(
         lambda: report.evaluate(
-            models, data, output, steps=steps, velocity=velocity, streamwise=streamwise, cross_stream=cross_stream,
-            homogeneous=homogeneous or (), probes=probes or (), slices=slices or (), seed=seed, overwrite=True,
+            models,
+            data,
+            output,
+            steps=steps,
+            velocity=velocity,
+            streamwise=streamwise,
+            cross_stream=cross_stream,
+            homogeneous=homogeneous or (),
+            probes=probes or (),
+            slices=slices or (),
+            seed=seed,
+            overwrite=True,
         )
     )
     say_metrics(metrics, output)

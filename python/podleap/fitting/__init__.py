@@ -1,5 +1,5 @@
 """From snapshots to a model: POD, training, selection and calibration."""
 
-from podleap.fitting.fit import fit
+from podleap.fitting.pipeline import fit
 
 __all__ = ["fit"]

@@ -24,15 +24,23 @@ def _limit(values: Matrix, held_out: Matrix) -> float:
     return float(np.clip(by_spread, 1.15 * values.max(), 2 * values.max()))
 
 
-def _trajectory_snapshots(forecaster: Forecaster, validation: Series, reduction: Reduction, tolerance: float) -> int:
+def _trajectory_snapshots(
+    forecaster: Forecaster, validation: Series, reduction: Reduction, tolerance: float
+) -> int:
     """The longest leap over which the field error, truncation included, stays within tolerance."""
     steps = min(max(3 * validation.longest // 4, 1), LONGEST_LEAP)
     starts = validation.starts(forecaster.window, steps, most=16)
     if not len(starts):
         return 0
     with np.errstate(all="ignore"):
-        missed = np.square(forecast_from(forecaster, validation, starts, steps) - cut(validation.values, starts, 0, steps)).sum(axis=2)
-    error = np.sqrt((missed + cut(reduction.residual, starts, 0, steps) ** 2).mean(axis=0)) / reduction.fluctuation
+        missed = np.square(
+            forecast_from(forecaster, validation, starts, steps)
+            - cut(validation.values, starts, 0, steps)
+        ).sum(axis=2)
+    error = (
+        np.sqrt((missed + cut(reduction.residual, starts, 0, steps) ** 2).mean(axis=0))
+        / reduction.fluctuation
+    )
     if not (error <= tolerance).all():
         return int(np.argmin(error <= tolerance))
     # The held-out span ended first. A phase error grows linearly, so allow for twice that.
@@ -61,7 +69,13 @@ def _statistics_snapshots(forecaster: Forecaster, validation: Series, climate: C
     return steps if steps >= 8 * SHORTEST_LEAP else 0
 
 
-def calibrate(forecaster: Forecaster, reduction: Reduction, seen: Series, period: float | None, tolerance: float) -> dict[str, Any]:
+def calibrate(
+    forecaster: Forecaster,
+    reduction: Reduction,
+    seen: Series,
+    period: float | None,
+    tolerance: float,
+) -> dict[str, Any]:
     """The manifest's section; docs/hybrid.md explains it."""
     train, validation = reduction.series(period)
     climate = Climate.of(seen)
@@ -76,10 +90,14 @@ def calibrate(forecaster: Forecaster, reduction: Reduction, seen: Series, period
         "tolerance": tolerance,
         "stationary": stationary,
         "trajectory_snapshots": trajectory if trajectory >= SHORTEST_LEAP else 0,
-        "statistics_snapshots": _statistics_snapshots(forecaster, validation, climate) if stationary else 0,
+        "statistics_snapshots": _statistics_snapshots(forecaster, validation, climate)
+        if stationary
+        else 0,
         "largest_error": largest_error,
         "largest_norm": max(climate.largest_norm, largest_error),
-        "largest_residual": max(_limit(reduction.residual, reduction.residual[validation.rows]), largest_error),
+        "largest_residual": max(
+            _limit(reduction.residual, reduction.residual[validation.rows]), largest_error
+        ),
         "largest_anomaly": max(_limit(reduction.anomaly, reduction.anomaly[validation.rows]), 1.0),
         "stretch": stretch,
         "smallest_activity": 0.6 * float(activity.min()) if stationary else 0.0,

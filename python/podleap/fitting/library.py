@@ -24,5 +24,7 @@ def representatives(coefficients: Matrix, count: int) -> Rows:
     centres = coefficients[np.unique(np.linspace(0, len(coefficients) - 1, count).astype(int))]
     for _ in range(10):
         owner = nearest(coefficients, centres)
-        centres = np.stack([coefficients[owner == cluster].mean(axis=0) for cluster in np.unique(owner)])
+        centres = np.stack(
+            [coefficients[owner == cluster].mean(axis=0) for cluster in np.unique(owner)]
+        )
     return np.unique(nearest(centres, coefficients))

@@ -20,7 +20,12 @@ NORM_MARGIN = 1.25
 def _changes(sequences: Matrix) -> Matrix:
     """With a floor, since a periodic flow may not change at all over some lag."""
     floor = 1e-4 * np.square(sequences).sum(axis=2).mean() + 1e-300
-    return np.sqrt([np.square(sequences[:, lag:] - sequences[:, :-lag]).sum(axis=2).mean() + floor for lag in LAGS])
+    return np.sqrt(
+        [
+            np.square(sequences[:, lag:] - sequences[:, :-lag]).sum(axis=2).mean() + floor
+            for lag in LAGS
+        ]
+    )
 
 
 @dataclass(frozen=True)
@@ -63,16 +68,25 @@ class Drift:
         return cls(
             float(np.mean(norms <= climate.largest_norm)),
             float(np.square(late - climate.mean).sum(axis=2).mean() / climate.variance),
-            float(np.linalg.norm(late.mean(axis=(0, 1)) - climate.mean) / np.sqrt(climate.variance)),
+            float(
+                np.linalg.norm(late.mean(axis=(0, 1)) - climate.mean) / np.sqrt(climate.variance)
+            ),
             float(np.exp(np.abs(np.log(_changes(rollouts) / climate.changes)).max())),
         )
 
     @property
     def keeps_statistics(self) -> bool:
-        return self.bounded >= 0.5 and 0.85 <= self.variance <= 1.15 and self.offset <= 0.25 and self.pace <= 1.33
+        return (
+            self.bounded >= 0.5
+            and 0.85 <= self.variance <= 1.15
+            and self.offset <= 0.25
+            and self.pace <= 1.33
+        )
 
 
-def noisy_rollouts(forecaster: Forecaster, validation: Series, steps: int, seed: int, members: int = MEMBERS) -> Matrix:
+def noisy_rollouts(
+    forecaster: Forecaster, validation: Series, steps: int, seed: int, members: int = MEMBERS
+) -> Matrix:
     starts = np.resize(validation.starts(forecaster.window, 1, most=members), members)
     return forecast_from(forecaster, validation, starts, steps, seed)
 
@@ -89,7 +103,10 @@ def _climate_map(simulated: Matrix, real: Matrix) -> Matrix:
     the rest among the modes, which cost 10% in the RMS field of the chaotic jet.
     """
     modes, total = real.shape[1], real.var(axis=0).sum()
-    ours, theirs = (np.atleast_2d(np.cov(one.T)) + 1e-4 * total / modes * np.eye(modes) for one in (simulated, real))
+    ours, theirs = (
+        np.atleast_2d(np.cov(one.T)) + 1e-4 * total / modes * np.eye(modes)
+        for one in (simulated, real)
+    )
     root, inverse_root = _power(ours, 0.5), _power(ours, -0.5)
     out = inverse_root @ _power(root @ theirs @ root, 0.5) @ inverse_root
     shift = real.mean(axis=0) - simulated.mean(axis=0) @ out
@@ -106,18 +123,30 @@ def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Fore
     correlation in time, so the scale that is right has to be found by trial.
     """
     starts = seen.starts(forecaster.window, forecaster.ahead, most=MOST_RESIDUALS)
-    misses = cut(seen.values, starts, 0, forecaster.ahead) - forecast_from(forecaster, seen, starts, forecaster.ahead)
+    misses = cut(seen.values, starts, 0, forecaster.ahead) - forecast_from(
+        forecaster, seen, starts, forecaster.ahead
+    )
     residuals = np.nan_to_num(misses.reshape(len(starts), -1), posinf=0, neginf=0).clip(-1e30, 1e30)
     residuals -= residuals.mean(axis=0)
     climate = Climate.of(seen)
     # As many trials as are cheap: a deep network takes a thousand times longer than a linear map.
     recurrent = forecaster.layers is None or forecaster.layers[0]["type"] != "flatten"
-    cost = (forecaster.weights.size or 100_000) * (forecaster.window if recurrent else 1) / forecaster.ahead
+    cost = (
+        (forecaster.weights.size or 100_000)
+        * (forecaster.window if recurrent else 1)
+        / forecaster.ahead
+    )
     members = int(np.clip(3e7 / cost, 8, 128))
 
     def trial(gain: float) -> tuple[float, Forecaster]:
-        noisy = replace(forecaster, residuals=gain * residuals, training=forecaster.training | {"noise_gain": gain})
-        return Drift.of(noisy_rollouts(noisy, validation, STEPS // 2, 0, members), climate).variance - 1, noisy
+        noisy = replace(
+            forecaster,
+            residuals=gain * residuals,
+            training=forecaster.training | {"noise_gain": gain},
+        )
+        return Drift.of(
+            noisy_rollouts(noisy, validation, STEPS // 2, 0, members), climate
+        ).variance - 1, noisy
 
     low, high = 0.25, 4.0
     trials = []
@@ -128,11 +157,16 @@ def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Fore
             break
         low, high = (low, gain) if trials[-1][0] > 0 else (gain, high)
     # Where noise hardly moves the variance, as on a limit cycle, more of it only does harm.
-    excess, noisy = min(trials, key=lambda pair: abs(pair[0]) + 0.1 * abs(np.log(pair[1].training["noise_gain"])))
+    excess, noisy = min(
+        trials, key=lambda pair: abs(pair[0]) + 0.1 * abs(np.log(pair[1].training["noise_gain"]))
+    )
     # The map is a finishing touch, and needs many samples to do more good than harm.
     if abs(excess) > 0.25 or members < MEMBERS:
         return noisy
     rollouts = noisy_rollouts(noisy, validation, 2 * STEPS, 3, members)[:, STEPS // 4 :]
     if Drift.of(rollouts, climate).bounded == 0:
         return noisy
-    return replace(noisy, climate_map=_climate_map(rollouts.reshape(-1, rollouts.shape[2]), seen.values[seen.rows]))
+    return replace(
+        noisy,
+        climate_map=_climate_map(rollouts.reshape(-1, rollouts.shape[2]), seen.values[seen.rows]),
+    )

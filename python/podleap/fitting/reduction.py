@@ -34,15 +34,20 @@ class Reduction:
 
     @property
     def residual(self) -> Matrix:
-        return np.sqrt(np.maximum(self.energy - np.square(self.coefficients).sum(axis=1), 0))
+        missed = self.energy - np.square(self.coefficients).sum(axis=1)
+        return np.asarray(np.sqrt(np.maximum(missed, 0)))
 
     def series(self, period: float | None) -> tuple[Series, Series]:
         """For training and for validation."""
-        train = Series(self.coefficients, self.basis.slab.data.times[self.data_rows], self.split.train, period)
+        train = Series(
+            self.coefficients, self.basis.slab.data.times[self.data_rows], self.split.train, period
+        )
         return train, train.over(self.split.validation)
 
     def truncated(self, modes: int) -> Reduction:
-        return replace(self, basis=self.basis.truncated(modes), coefficients=self.coefficients[:, :modes])
+        return replace(
+            self, basis=self.basis.truncated(modes), coefficients=self.coefficients[:, :modes]
+        )
 
 
 def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix:
@@ -52,7 +57,12 @@ def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix
     weights = np.empty(slab.size)
     for group in sorted({field.group for field in layout.values()}):
         fields = [field for field in layout.values() if field.group == group]
-        points = np.concatenate([np.arange(slab.local[field.name].start, slab.local[field.name].stop) for field in fields])
+        points = np.concatenate(
+            [
+                np.arange(slab.local[field.name].start, slab.local[field.name].stop)
+                for field in fields
+            ]
+        )
         total = float(slab.team.sum(np.array([metric[points].sum()]))[0])
         # Groups are scaled alike, so a steady one is judged by the variance of the others.
         typical = fluctuation**2 / total if total else 1
@@ -75,7 +85,9 @@ def _polymer_floor(basis: Basis, rows: Rows) -> float:
             tensors = np.zeros((len(some), len(range(first, end, stride)), axes, axes))
             for field, name in zip(fields, POLYMER_COMPONENTS, strict=False):
                 column, row = ("xyz".index(letter) for letter in name)
-                tensors[..., row, column] = slab.data.read(some, slice(field.offset + first, field.offset + end))[:, ::stride]
+                tensors[..., row, column] = slab.data.read(
+                    some, slice(field.offset + first, field.offset + end)
+                )[:, ::stride]
             lowest.append(np.linalg.eigvalsh(tensors)[..., 0].ravel())
     everywhere = np.concatenate([part for parts in slab.team.gather(lowest) for part in parts])
     return float(max(0.95 * everywhere.min(), 0.5 * np.quantile(everywhere, FLOOR_QUANTILE), 0))
@@ -93,9 +105,23 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
     with slab.team.sharing_cores(), slab.team.together():
         for panel in slab.panels(rows):
             centred = panel.values - basis.mean[panel.local]
-            coefficients[held_out] += centred[held_out] @ (basis.modes[:, panel.local] * metric[panel.local]).T
-            squares += np.square(centred, out=centred) @ np.column_stack([metric[panel.local], rarity[panel.local]])
+            coefficients[held_out] += (
+                centred[held_out] @ (basis.modes[:, panel.local] * metric[panel.local]).T
+            )
+            squares += np.square(centred, out=centred) @ np.column_stack(
+                [metric[panel.local], rarity[panel.local]]
+            )
     coefficients = slab.team.sum(coefficients)
     coefficients[packed.train_rows] = basis.coefficients
     energy, anomaly = slab.team.sum(squares).T
-    return Reduction(basis, packed, rows, coefficients, energy, np.sqrt(anomaly), rarity, _polymer_floor(basis, split.train_rows), fluctuation)
+    return Reduction(
+        basis,
+        packed,
+        rows,
+        coefficients,
+        energy,
+        np.sqrt(anomaly),
+        rarity,
+        _polymer_floor(basis, split.train_rows),
+        fluctuation,
+    )

@@ -41,17 +41,25 @@ class Split:
 
 
 def split_in_time(runs: list[range], shares: Sequence[float]) -> Split:
-    if len(shares) != 3 or not (min(shares[:2]) > 0 and shares[2] >= 0 and abs(sum(shares) - 1) < 1e-6):
-        raise Error(f"--split is {shares}, but must be shares for training, validation and test that add up to 1.")
+    if len(shares) != 3 or not (
+        min(shares[:2]) > 0 and shares[2] >= 0 and abs(sum(shares) - 1) < 1e-6
+    ):
+        raise Error(
+            f"--split is {shares}, but must be shares for training, validation and test that add "
+            "up to 1."
+        )
     train, validation = [], []
     for run in runs:
-        middle, end = (run.start + round(len(run) * share) for share in (shares[0], shares[0] + shares[1]))
+        middle, end = (
+            run.start + round(len(run) * share) for share in (shares[0], shares[0] + shares[1])
+        )
         train.append(Span(run.start, run.start, middle))
         validation.append(Span(run.start, middle, end))
     longest = [max(span.end - span.first for span in spans) for spans in (train, validation)]
     if longest[0] < FEWEST_TRAINING or longest[1] < FEWEST_VALIDATION:
         raise Error(
-            f"there are too few snapshots: the longest run leaves {longest[0]} for training and {longest[1]} "
+            f"there are too few snapshots: the longest run leaves {longest[0]} for training and "
+            f"{longest[1]} "
             f"for validation, but a fit needs at least {FEWEST_TRAINING} and {FEWEST_VALIDATION}."
         )
     return Split(train, validation)

@@ -28,7 +28,11 @@ def _obstacle(reduction: Reduction, masked: bool) -> str:
 
 
 def store_model(
-    path: PathLike, overwrite: bool, reduction: Reduction, forecaster: Forecaster, sections: dict[str, Any]
+    path: PathLike,
+    overwrite: bool,
+    reduction: Reduction,
+    forecaster: Forecaster,
+    sections: dict[str, Any],
 ) -> None:
     """Collective. Each rank writes its own points."""
     basis, slab = reduction.basis, reduction.basis.slab
@@ -42,7 +46,9 @@ def store_model(
         mine = rows.shape[1] if team.is_root else 0
         writer.append(name, rows[:, :mine], [(0, mine)], rows.shape[1])
 
-    captured = np.einsum("m,mp,mp->p", basis.singular_values**2 / len(basis.coefficients), basis.modes, basis.modes)
+    captured = np.einsum(
+        "m,mp,mp->p", basis.singular_values**2 / len(basis.coefficients), basis.modes, basis.modes
+    )
     masked = any(team.gather(bool(slab.mask.any())))
     add_fields("mean", basis.mean)
     add_fields("weights", slab.weights)
@@ -55,7 +61,11 @@ def store_model(
 
     obstacle = _obstacle(reduction, masked)
     count = library_size(len(basis.modes), basis.layout.size * dtype.itemsize)
-    rows = np.zeros(0, int) if obstacle else team.on_root(lambda: representatives(reduction.coefficients, count))
+    rows = (
+        np.zeros(0, int)
+        if obstacle
+        else team.on_root(lambda: representatives(reduction.coefficients, count))
+    )
     at_once = max(slab.memory * team.size // (64 * basis.layout.size), 1)
     for first in range(0, max(len(rows), 1), at_once):
         some = rows[first : first + at_once]
@@ -72,14 +82,21 @@ def store_model(
         add_table("parameters", forecaster.weights[None])
     writer.write_file("forecaster.pt", forecaster.archive)
 
-    manifest = basis.layout.to_manifest() | sections | {
-        "kind": "model",
-        "written_by": f"podleap {version('podleap')}",
-        "interval": slab.data.interval,
-        "forecast_only": obstacle,
-        "polymer_floor": reduction.polymer_floor,
-        "forecaster": forecaster.section,
-        "pod": {"singular_values": basis.singular_values.tolist(), "total_energy": basis.total_energy},
-        "spans": [astuple(span) for span in reduction.split.validation],
-    }
+    manifest = (
+        basis.layout.to_manifest()
+        | sections
+        | {
+            "kind": "model",
+            "written_by": f"podleap {version('podleap')}",
+            "interval": slab.data.interval,
+            "forecast_only": obstacle,
+            "polymer_floor": reduction.polymer_floor,
+            "forecaster": forecaster.section,
+            "pod": {
+                "singular_values": basis.singular_values.tolist(),
+                "total_energy": basis.total_energy,
+            },
+            "spans": [astuple(span) for span in reduction.split.validation],
+        }
+    )
     writer.publish(json.dumps(manifest, allow_nan=False))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from podleap._core import Error
-from podleap.fitting.fit import Training, fit_reduced, reduce_data
+from podleap.fitting.pipeline import Training, fit_reduced, reduce_data
 from podleap.fitting.selection import Request
 from podleap.forecasters.architecture import Architecture
 from podleap.model import Model
@@ -31,7 +31,11 @@ class Entry:
     @property
     def label(self) -> str:
         name = Architecture(self.kind, self.modes, 1, depth=self.layers).name
-        return name + (f", t = {self.ahead}" if self.ahead > 1 else "") + (f", N = {self.modes}" if self.modes != FEW_MODES else "")
+        return (
+            name
+            + (f", t = {self.ahead}" if self.ahead > 1 else "")
+            + (f", N = {self.modes}" if self.modes != FEW_MODES else "")
+        )
 
 
 ENTRIES = (
@@ -45,7 +49,12 @@ ENTRIES = (
 
 
 def fit_study(
-    data: Snapshots, folder: Path, training: Training, window: int | None, team: Team, say: Callable[[str], None]
+    data: Snapshots,
+    folder: Path,
+    training: Training,
+    window: int | None,
+    team: Team,
+    say: Callable[[str], None],
 ) -> dict[str, Path]:
     """Collective. Fits what `folder` still lacks, and returns each model's label and path."""
     training.check(data)
@@ -54,15 +63,31 @@ def fit_study(
     training = replace(training, workspace=folder / "training")
     paths = {}
     for entry in ENTRIES:
-        path = paths[entry.label] = folder / "models" / f"{entry.kind}-{entry.layers}-t{entry.ahead}-n{entry.modes}"
-        part, request = reduction.truncated(entry.modes), Request(entry.kind, entry.layers, window=window, ahead=entry.ahead)
+        path = paths[entry.label] = (
+            folder / "models" / f"{entry.kind}-{entry.layers}-t{entry.ahead}-n{entry.modes}"
+        )
+        part, request = (
+            reduction.truncated(entry.modes),
+            Request(entry.kind, entry.layers, window=window, ahead=entry.ahead),
+        )
         if team.on_root(path.exists):
             model, values = Model(path), part.basis.singular_values
             record = model.manifest["forecaster"]["training"]
             same = (model.modes, model.window, record["recipe"], record["seed"]) == (
-                len(values), request.window_for(part.series(None)[0]), training.recipe, training.seed)
-            if not (same and np.allclose(model.singular_values, values, rtol=1e-5) and training.epochs in (None, record["epochs"])):
-                raise Error(f"{path} is from a study of other data or options. Choose another folder, or ask to overwrite it.")
+                len(values),
+                request.window_for(part.series(None)[0]),
+                training.recipe,
+                training.seed,
+            )
+            if not (
+                same
+                and np.allclose(model.singular_values, values, rtol=1e-5)
+                and training.epochs in (None, record["epochs"])
+            ):
+                raise Error(
+                    f"{path} is from a study of other data or options. "
+                    "Choose another folder, or ask to overwrite it."
+                )
             continue
         say(f"Fitting {entry.label}")
         fit_reduced(part, request, training, path, overwrite=False, began=time.perf_counter())

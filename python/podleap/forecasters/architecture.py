@@ -40,7 +40,11 @@ class Architecture:
         if self.kind == "linear":
             return [{"type": "flatten"}, direct, reshape]
         if self.kind == "linear-mlp":
-            both = {"type": "residual", "shortcut": [direct], "layers": [_linear(self.width), RELU, direct]}
+            both = {
+                "type": "residual",
+                "shortcut": [direct],
+                "layers": [_linear(self.width), RELU, direct],
+            }
             return [{"type": "flatten"}, both, reshape]
 
         lstm = {"type": "lstm", "outputs": self.width}

@@ -19,7 +19,9 @@ class RollsOut(Protocol):
     @property
     def window(self) -> int: ...
 
-    def rollout(self, history: Any, steps: int, *, seed: int | None = None, time: Any = None) -> Matrix: ...
+    def rollout(
+        self, history: Any, steps: int, *, seed: int | None = None, time: Any = None
+    ) -> Matrix: ...
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,22 @@ class Forecaster:
     @cached_property
     def _engine(self) -> _core.Forecaster:
         section = json.dumps(self.section | {"training": None})
-        return _core.Forecaster(section, self.weights, self.archive, self.residuals, self.climate_map)
+        return _core.Forecaster(
+            section, self.weights, self.archive, self.residuals, self.climate_map
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_engine"}
 
-    def rollout(self, history: Any, steps: int, *, seed: int | None = None, time: Any = None) -> Matrix:
+    def rollout(
+        self, history: Any, steps: int, *, seed: int | None = None, time: Any = None
+    ) -> Matrix:
         return self._engine.rollout(history, steps, seed, time)
 
 
-def forecast_from(forecaster: RollsOut, series: Series, starts: Rows, steps: int, seed: int | None = None) -> Matrix:
+def forecast_from(
+    forecaster: RollsOut, series: Series, starts: Rows, steps: int, seed: int | None = None
+) -> Matrix:
     """(starts, steps, modes), where step 0 is the forecast for the start's own row."""
     history = cut(series.values, starts, -forecaster.window, 0)
     return forecaster.rollout(history, steps, seed=seed, time=series.times[starts - 1])
@@ -66,7 +74,9 @@ def forecast_from(forecaster: RollsOut, series: Series, starts: Rows, steps: int
 def error_by_step(forecast: Matrix, truth: Matrix) -> Matrix:
     """The RMS error of the coefficients over their RMS, for each step. Infinite once lost."""
     with np.errstate(all="ignore"):
-        error = np.sqrt(np.square(forecast - truth).sum(axis=(0, 2)) / np.square(truth).sum(axis=(0, 2)))
+        error = np.sqrt(
+            np.square(forecast - truth).sum(axis=(0, 2)) / np.square(truth).sum(axis=(0, 2))
+        )
     return np.where(np.isnan(error), np.inf, error)
 
 

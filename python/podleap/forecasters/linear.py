@@ -44,15 +44,27 @@ def default_windows(series: Series) -> list[int]:
 
 
 def fit_linear(
-    series: Series, validation: Validation, windows: Sequence[int], ahead: int, forcing: dict[str, float] | None
+    series: Series,
+    validation: Validation,
+    windows: Sequence[int],
+    ahead: int,
+    forcing: dict[str, float] | None,
 ) -> Forecaster:
     """The window and penalty whose short rollouts on held-out snapshots err least."""
 
     def best_of(window: int) -> tuple[float, Forecaster]:
         layers = Architecture("linear", series.channels.shape[1], window, ahead).layers()
         fits = (
-            Forecaster("linear", series.values.shape[1], window, ahead, forcing, layers,
-                       np.concatenate([matrix.ravel(), bias]).astype(np.float32), training={"penalty": penalty})
+            Forecaster(
+                "linear",
+                series.values.shape[1],
+                window,
+                ahead,
+                forcing,
+                layers,
+                np.concatenate([matrix.ravel(), bias]).astype(np.float32),
+                training={"penalty": penalty},
+            )
             for penalty, matrix, bias in _ridge_path(series, window, ahead)
         )
         return min(((score(validation.errors(one)), one) for one in fits), key=lambda pair: pair[0])

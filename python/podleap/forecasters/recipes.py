@@ -29,9 +29,25 @@ class Recipe:
 # epoch is one pass over the windows.
 AUTHORS = Recipe("authors", epochs=1000, learning_rate=1e-3, clip_norm=5)
 # An epoch is BATCHES_PER_EPOCH batches, so that the cost does not grow with the recording.
-DEFAULT = Recipe("default", epochs=15, learning_rate=1e-2, clip_norm=1, patience=8, weight_decay=0.1, input_deviation=0.2, rollout_calls=4, muon=True, later_calls=0.2)
+DEFAULT = Recipe(
+    "default",
+    epochs=15,
+    learning_rate=1e-2,
+    clip_norm=1,
+    patience=8,
+    weight_decay=0.1,
+    input_deviation=0.2,
+    rollout_calls=4,
+    muon=True,
+    later_calls=0.2,
+)
 # Decay pulls linear-mlp towards the linear model, not towards zero, so it can take far more.
-CORRECTION: dict[str, Any] = {"learning_rate": 4e-3, "weight_decay": 1.0, "muon": False, "later_calls": 3.0}
+CORRECTION: dict[str, Any] = {
+    "learning_rate": 4e-3,
+    "weight_decay": 1.0,
+    "muon": False,
+    "later_calls": 3.0,
+}
 BATCHES_PER_EPOCH = 100
 
 RECIPES = {recipe.name: recipe for recipe in (DEFAULT, AUTHORS)}

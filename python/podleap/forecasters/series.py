@@ -50,7 +50,10 @@ class Series:
     def starts(self, window: int, steps: int, most: int | None = None) -> Rows:
         """Rows with `window` snapshots before them and `steps` from them on, in one run."""
         every = np.concatenate(
-            [np.arange(max(span.first, span.history + window), span.end - steps + 1) for span in self.spans]
+            [
+                np.arange(max(span.first, span.history + window), span.end - steps + 1)
+                for span in self.spans
+            ]
         )
         if most is None or len(every) <= most:
             return every

@@ -22,13 +22,18 @@ EQUAL_COST, TRAINING, REFERENCE = "plain DNS of equal cost", "training snapshots
 
 def moments_of(data: Snapshots) -> Moments:
     at_once = max((16 << 20) // data.layout.size, 1)
-    blocks = (Moments.of(data.read(slice(first, first + at_once))) for first in range(0, len(data), at_once))
+    blocks = (
+        Moments.of(data.read(slice(first, first + at_once)))
+        for first in range(0, len(data), at_once)
+    )
     return sum(blocks, Moments.empty(data.layout.size))
 
 
 def equal_cost_snapshots(run: HybridRun) -> int:
     summary = run.summary
-    return max(round(float(summary["wall_seconds"] / max(summary["dns_seconds_per_snapshot"], 1e-9))), 1)
+    return max(
+        round(float(summary["wall_seconds"] / max(summary["dns_seconds_per_snapshot"], 1e-9))), 1
+    )
 
 
 @dataclass(frozen=True)
@@ -39,26 +44,43 @@ class Comparison:
     table: dict[str, dict[str, Any]]
 
 
-def compare(run: HybridRun, control: HybridRun | None, reference: Snapshots | None, jet: JetAxes | None, jet_end: float) -> Comparison:
+def compare(
+    run: HybridRun,
+    control: HybridRun | None,
+    reference: Snapshots | None,
+    jet: JetAxes | None,
+    jet_end: float,
+) -> Comparison:
     """Differences are from the reference, or else from the training snapshots."""
     stage = run.stages[-1]
     model, log, modal = stage.model, stage.log, ModalMoments(stage.model)
     statistics = FlowStatistics(model.layout, model.array("weights")[0], jet, jet_end)
 
     def in_order(moments: Moments, layout: Any) -> Moments:
-        return Moments(moments.count, *(model.layout.reorder(values, layout) for values in (moments.mean, moments.variance)))
+        return Moments(
+            moments.count,
+            *(model.layout.reorder(values, layout) for values in (moments.mean, moments.variance)),
+        )
 
-    trained_on = np.concatenate([model.array("coefficients")[first:middle] for first, middle, _ in model.spans])
+    trained_on = np.concatenate(
+        [model.array("coefficients")[first:middle] for first, middle, _ in model.spans]
+    )
     samples: dict[str, tuple[Moments, Matrix]] = {
         HYBRID: (in_order(run.moments, run.layout), log.coefficients),
         DNS_STRETCHES: (in_order(run.dns, run.layout), log.coefficients[~log.rom]),
     }
     if control:
-        samples[EQUAL_COST] = in_order(control.dns, control.layout), control.stages[0].log.coefficients
+        samples[EQUAL_COST] = (
+            in_order(control.dns, control.layout),
+            control.stages[0].log.coefficients,
+        )
     samples[TRAINING] = Moments(len(trained_on), modal.mean, model.array("variance")[0]), trained_on
     if reference:
         if reference.layout.shapes != model.layout.shapes:
-            raise Error(f"the reference has {describe(reference.layout.shapes)}, but the run has {describe(model.layout.shapes)}.")
+            raise Error(
+                f"the reference has {describe(reference.layout.shapes)}, but the run has "
+                f"{describe(model.layout.shapes)}."
+            )
         samples[REFERENCE] = in_order(moments_of(reference), reference.layout), np.zeros(0)
 
     baseline = REFERENCE if reference else TRAINING
@@ -66,12 +88,18 @@ def compare(run: HybridRun, control: HybridRun | None, reference: Snapshots | No
         name: {
             "snapshots": moments.count,
             "mean_trace": statistics.mean_trace(moments),
-            "difference": statistics.differences(moments, samples[baseline][0]) if name != baseline else None,
+            "difference": statistics.differences(moments, samples[baseline][0])
+            if name != baseline
+            else None,
             # From the coefficients, which hold the slow and large motions that set it.
-            "sampling_error": statistics.sampling_errors([modal(batch) for batch in np.array_split(series, BATCHES)])
+            "sampling_error": statistics.sampling_errors(
+                [modal(batch) for batch in np.array_split(series, BATCHES)]
+            )
             if len(series) >= 2 * BATCHES
             else None,
         }
         for name, (moments, series) in samples.items()
     }
-    return Comparison(statistics, {name: moments for name, (moments, _) in samples.items()}, baseline, table)
+    return Comparison(
+        statistics, {name: moments for name, (moments, _) in samples.items()}, baseline, table
+    )

@@ -51,7 +51,9 @@ class Progress:
     recording_since: float | None = None
     computed: int = 0
     counts: list[int] = field(default_factory=lambda: [0, 0])
-    seconds: dict[str, float] = field(default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0})
+    seconds: dict[str, float] = field(
+        default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0}
+    )
 
 
 @dataclass
@@ -104,7 +106,9 @@ class Driver:
 
     def open_coupler(self) -> _core.Coupler:
         own = {"start": self.progress.origin, "log": self.log_path(len(self.progress.models))}
-        return couple(self.host, self.folder / self.progress.models[-1], [*self.settings, own], self.engine)
+        return couple(
+            self.host, self.folder / self.progress.models[-1], [*self.settings, own], self.engine
+        )
 
     def take_sample(self, coupler: _core.Coupler) -> _core.Event:
         host, tally, on_probation = self.host, self.tally, coupler.on_probation
@@ -134,7 +138,11 @@ class Driver:
         while self.host.step_to_sample(coupler, self.until):
             event = self.take_sample(coupler)
             left = (self.until - self.host.time) / self.interval
-            if self.lesson_length and not (event.trusted or event.on_probation) and left > 1.1 * self.lesson_length:
+            if (
+                self.lesson_length
+                and not (event.trusted or event.on_probation)
+                and left > 1.1 * self.lesson_length
+            ):
                 self.progress.computed += 1
                 self.begin_lesson()
                 return
@@ -152,7 +160,9 @@ class Driver:
 
         host, number = self.host, self.progress.lessons
         recording, model = self.folder / f"learnt/recording-{number}", f"learnt/model-{number}"
-        recorder = _core.Recorder(recording, host.comm, interval=self.interval, start=since + self.interval, resume=True)
+        recorder = _core.Recorder(
+            recording, host.comm, interval=self.interval, start=since + self.interval, resume=True
+        )
 
         def after_each() -> None:
             host.show_fields(self.tally.reader)
@@ -162,7 +172,11 @@ class Driver:
 
         record_until(host, recorder, since + snapshots * self.interval, after_each)
         self.save(None)
-        options = {"split": LEARN_SPLIT, "progress": False, "workspace": self.folder / f"learnt/training-{number}"} | self.fit_options
+        options: dict[str, Any] = {
+            "split": LEARN_SPLIT,
+            "progress": False,
+            "workspace": self.folder / f"learnt/training-{number}",
+        } | self.fit_options
         fit(recording, output=self.folder / model, overwrite=True, comm=host.comm, **options)
         self.book_time()
         self.progress.models.append(model)
@@ -175,10 +189,10 @@ class Driver:
             if coupler is None:
                 coupler = self.open_coupler()
                 # Left by a run that was killed before its first checkpoint with this model.
-                self.host.team.on_root(lambda: self.log_path(len(self.progress.models)).write_text(""))
+                self.host.team.on_root(
+                    lambda: self.log_path(len(self.progress.models)).write_text("")
+                )
             self.leap_along(coupler)
             if self.progress.recording_since is None:
                 return
             coupler = None
-
-

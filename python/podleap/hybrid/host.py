@@ -40,7 +40,9 @@ class Host:
     def show_coordinates(self, recorder: _core.Recorder) -> None:
         for field in as_bindings(self.solver.fields()):
             if field.coordinates is not None and not isinstance(field, Carried):
-                recorder.set_coordinates(field.name, [list(map(float, axis)) for axis in field.coordinates])
+                recorder.set_coordinates(
+                    field.name, [list(map(float, axis)) for axis in field.coordinates]
+                )
 
     def step_to_sample(self, sampler: _core.Coupler | _core.Recorder, until: float) -> bool:
         """False if `until` came first."""

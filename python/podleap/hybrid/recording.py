@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 CHECKPOINT_EVERY = 100
 
 
-def record_until(host: Host, recorder: _core.Recorder, last: float, after_each: Callable[[], None]) -> None:
+def record_until(
+    host: Host, recorder: _core.Recorder, last: float, after_each: Callable[[], None]
+) -> None:
     host.show_coordinates(recorder)
     while host.step_to_sample(recorder, last):
         host.show_fields(recorder)
@@ -58,24 +60,44 @@ def record(
     host = Host(solver, comm)
     first = host.time + interval if start is None else start
     if not first > host.time:
-        raise _core.Error(f"the first snapshot is at t = {first}, but the solver is already at {host.time}.")
+        raise _core.Error(
+            f"the first snapshot is at t = {first}, but the solver is already at {host.time}."
+        )
     saved = _core.Checkpoint(checkpoint, host.comm) if checkpoint else None
     resuming = saved is not None and saved.exists and resume
     if saved and saved.exists and not (resume or overwrite):
-        raise _core.Error(f"{checkpoint} already exists. Ask to resume from it, or to overwrite it.")
+        raise _core.Error(
+            f"{checkpoint} already exists. Ask to resume from it, or to overwrite it."
+        )
     if saved and resuming and saved.notes != notes:
-        raise _core.Error(f"{checkpoint} belongs to another case or seed, so this run cannot resume from it.")
-    recorder = _core.Recorder(path, host.comm, interval=interval, start=first, dtype=dtype, overwrite=overwrite, resume=resuming)
+        raise _core.Error(
+            f"{checkpoint} belongs to another case or seed, so this run cannot resume from it."
+        )
+    recorder = _core.Recorder(
+        path,
+        host.comm,
+        interval=interval,
+        start=first,
+        dtype=dtype,
+        overwrite=overwrite,
+        resume=resuming,
+    )
     if saved and resuming:
         host.show_fields(saved)
         host.jump_to(saved.restore(), from_checkpoint=True)
     last = first + (snapshots - 1) * interval
 
-    with progress_bar("Recording", math.ceil((last - max(host.time, first)) / interval), progress and host.team.is_root) as advance:
+    with progress_bar(
+        "Recording",
+        math.ceil((last - max(host.time, first)) / interval),
+        progress and host.team.is_root,
+    ) as advance:
 
         def after_each() -> None:
             advance(1)
-            if saved and (recorder.snapshots % CHECKPOINT_EVERY == 1 or recorder.snapshots == snapshots):
+            if saved and (
+                recorder.snapshots % CHECKPOINT_EVERY == 1 or recorder.snapshots == snapshots
+            ):
                 host.show_fields(saved)
                 saved.save(host.time, notes=notes)
 

@@ -42,7 +42,10 @@ class HybridRun:
         total = Moments.empty(self.layout.size)
         for stage in self.stages:
             part = ModalMoments(stage.model)(stage.log.coefficients[stage.log.rom])
-            mean, variance = (self.layout.reorder(values, stage.model.layout) for values in (part.mean, part.variance))
+            mean, variance = (
+                self.layout.reorder(values, stage.model.layout)
+                for values in (part.mean, part.variance)
+            )
             total += Moments(part.count, mean, variance)
         return total
 
@@ -55,7 +58,9 @@ class HybridRun:
         kinds = Counter(event["kind"] for event in self.events)
         snapshots, seconds = self.dns.count + self.rom.count, self.seconds
         per_snapshot = seconds["solver"] / max(self.computed, 1)
-        saved_per_snapshot = per_snapshot - (seconds["wall"] - seconds["learning"]) / max(snapshots, 1)
+        saved_per_snapshot = per_snapshot - (seconds["wall"] - seconds["learning"]) / max(
+            snapshots, 1
+        )
         costs = [stage.model.manifest["cost"] for stage in self.stages]
         recording = per_snapshot * sum(cost["snapshots"] for cost in costs)
         fitting = sum(cost["fit_seconds"] for cost in costs)
@@ -63,7 +68,10 @@ class HybridRun:
             "time": self.time,
             "snapshots": {"all": snapshots, "dns": self.dns.count, "rom": self.rom.count},
             "events": {kind: kinds[kind] for kind in ("leap", "commit", "rollback", "decline")},
-            "reasons": Counter(event["reason"].partition(": ")[0].partition(" at step")[0].partition(" by step")[0] for event in self.events),
+            "reasons": Counter(
+                event["reason"].partition(": ")[0].partition(" at step")[0].partition(" by step")[0]
+                for event in self.events
+            ),
             "models": [str(stage.model.path) for stage in self.stages],
             "wall_seconds": seconds["wall"],
             "solver_seconds": seconds["solver"],
@@ -71,5 +79,7 @@ class HybridRun:
             "speed_up": per_snapshot * snapshots / seconds["wall"],
             "recording_seconds": recording,
             "fit_seconds": fitting,
-            "break_even_snapshots": round((recording + fitting) / saved_per_snapshot) if saved_per_snapshot > 0 else None,
+            "break_even_snapshots": round((recording + fitting) / saved_per_snapshot)
+            if saved_per_snapshot > 0
+            else None,
         }

@@ -31,7 +31,9 @@ def _interval_of(model: PathLike | None, interval: float | None) -> float:
     if model is not None:
         own = Model(model).interval
         if interval and own and not math.isclose(interval, own, rel_tol=1e-6):
-            raise Error(f"the interval is {interval}, but model {os.fspath(model)} was fitted at {own}.")
+            raise Error(
+                f"the interval is {interval}, but model {os.fspath(model)} was fitted at {own}."
+            )
         return own or 1.0  # Without one, the Coupler refuses the model and says why.
     if interval is None:
         raise Error("without a model, give the interval at which to record snapshots.")
@@ -86,27 +88,54 @@ def run_hybrid(
     with team.together():
         interval = _interval_of(model, interval)
         if not host.time < until < math.inf or min(checkpoint_every, learn_snapshots) < 1:
-            raise Error(f"until is {until}, but must lie after the solver's time {host.time}, and counts must be positive.")
+            raise Error(
+                f"until is {until}, but must lie after the solver's time {host.time}, and counts "
+                "must be positive."
+            )
         if model is None and until - host.time <= learn_snapshots * interval:
-            raise Error(f"the run ends before {learn_snapshots} snapshots can be recorded to learn from. Lengthen it, or learn from fewer.")
-        temporary = tempfile.TemporaryDirectory(prefix="podleap-", dir=scratch) if output is None and team.is_root else None
+            raise Error(
+                f"the run ends before {learn_snapshots} snapshots can be recorded to learn from. "
+                "Lengthen it, or learn from fewer."
+            )
+        temporary = (
+            tempfile.TemporaryDirectory(prefix="podleap-", dir=scratch)
+            if output is None and team.is_root
+            else None
+        )
     folder = team.on_root(lambda: Path(temporary.name if temporary else output or "").absolute())
     resuming = resume and team.on_root(lambda: _core.Checkpoint(folder / "checkpoint").exists)
     if not resuming:
-        team.on_root(lambda: prepare_folder(folder, overwrite, RESULTS if not resume else ("summary.json",), keep=model))
+        team.on_root(
+            lambda: prepare_folder(
+                folder, overwrite, RESULTS if not resume else ("summary.json",), keep=model
+            )
+        )
     checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm) if output is not None else None
 
     state = Progress(notes, host.time, [] if model is None else [str(Path(model).absolute())])
     if checkpoint and resuming:
         state = Progress(**json.loads(checkpoint.notes))
         if state.notes != notes:
-            raise Error(f"{folder} belongs to another case or seed, so this run cannot resume from it.")
+            raise Error(
+                f"{folder} belongs to another case or seed, so this run cannot resume from it."
+            )
         if model is not None:
             state.models[0] = str(Path(model).absolute())
     with progress_bar("Hybrid run", until - state.origin, progress and team.is_root) as advance:
         driver = Driver(
-            host, folder, until, interval, engine, settings if isinstance(settings, list) else [settings or {}],
-            learn_snapshots if learn or model is None else None, dict(fit_options or {}), checkpoint, checkpoint_every, on_event, state, advance,
+            host,
+            folder,
+            until,
+            interval,
+            engine,
+            settings if isinstance(settings, list) else [settings or {}],
+            learn_snapshots if learn or model is None else None,
+            dict(fit_options or {}),
+            checkpoint,
+            checkpoint_every,
+            on_event,
+            state,
+            advance,
         )
         coupler = driver.restore(checkpoint) if checkpoint and resuming else None
         if model is None and not resuming:
@@ -118,6 +147,13 @@ def run_hybrid(
             Stage(Model(folder / name, keep=(temporary, model)), read_log(driver.log_path(number)))
             for number, name in enumerate(state.models, 1)
         ]
-    run = HybridRun(driver.tally.layout, stages, driver.tally.whole(), host.time, team.gather(state.seconds)[0], state.computed)
+    run = HybridRun(
+        driver.tally.layout,
+        stages,
+        driver.tally.whole(),
+        host.time,
+        team.gather(state.seconds)[0],
+        state.computed,
+    )
     team.on_root(lambda: write_json(folder / "summary.json", run.summary))
     return run

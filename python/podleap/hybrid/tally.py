@@ -40,7 +40,9 @@ class Tally:
         self._store(True, Moments.empty(1))
 
     def _indices(self) -> np.ndarray:
-        return np.concatenate([np.zeros(0, int), *(np.arange(first, first + count) for first, count in self._runs)])
+        return np.concatenate(
+            [np.zeros(0, int), *(np.arange(first, first + count) for first, count in self._runs)]
+        )
 
     def bind_to(self, checkpoint: _core.Checkpoint) -> None:
         for number, values in enumerate(self._sums):

@@ -35,7 +35,9 @@ class Section(pydantic.BaseModel):
             if key.lower() in lowered:
                 raise ValueError(f'"{key}" is given twice')
             if key.lower() not in cls.model_fields:
-                raise ValueError(f'there is no key "{key}". There are: {", ".join(cls.model_fields)}')
+                raise ValueError(
+                    f'there is no key "{key}". There are: {", ".join(cls.model_fields)}'
+                )
             if isinstance(value, bool):
                 raise ValueError(f'"{key}" is not a switch')
             lowered[key.lower()] = value.lower() if isinstance(value, str) else value
@@ -64,7 +66,9 @@ class Grid(Section):
     def _check_spacing(self) -> Grid:
         even = self.height / self.y_cells
         if not 1e-6 * even < self.axis_spacing <= even * (1 + 1e-9):
-            raise ValueError(f"axis_spacing must be at most height / y_cells = {even:g}, and not tiny")
+            raise ValueError(
+                f"axis_spacing must be at most height / y_cells = {even:g}, and not tiny"
+            )
         return self
 
     def x_faces(self) -> NDArray[np.float64]:
@@ -109,7 +113,9 @@ def load_case(name_or_file: str | Path) -> Case:
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     path = built_in.get(str(name_or_file).lower(), Path(name_or_file))
     if not path.is_file():
-        raise Error(f'"{name_or_file}" is neither a file nor one of the cases {", ".join(built_in)}.')
+        raise Error(
+            f'"{name_or_file}" is neither a file nor one of the cases {", ".join(built_in)}.'
+        )
     if path.stat().st_size > MOST_BYTES:
         raise Error(f"{path} is larger than {MOST_BYTES} bytes, so it is not a case file.")
     try:

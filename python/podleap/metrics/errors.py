@@ -56,4 +56,10 @@ def relative_difference(values: Matrix, reference: Matrix, weights: Matrix | flo
     defined = np.isfinite(values + reference)
     weights = np.broadcast_to(weights, defined.shape)[defined]
     with np.errstate(all="ignore"):
-        return float(np.sqrt(weights @ np.square(values - reference)[defined] / (weights @ np.square(reference)[defined])))
+        return float(
+            np.sqrt(
+                weights
+                @ np.square(values - reference)[defined]
+                / (weights @ np.square(reference)[defined])
+            )
+        )

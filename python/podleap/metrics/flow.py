@@ -45,10 +45,15 @@ class FlowStatistics:
         return float(np.average(trace, weights=self.weights[fields[0].points]))
 
     def _measures(self, moments: Moments) -> dict[str, tuple[Matrix, Matrix | float]]:
-        points = np.concatenate([np.arange(self.layout.size)[field.points] for field in velocity_fields(self.layout)])
+        points = np.concatenate(
+            [np.arange(self.layout.size)[field.points] for field in velocity_fields(self.layout)]
+        )
         measures: dict[str, tuple[Matrix, Matrix | float]] = {}
         if profile := self.profile(moments):
-            measures |= {"centreline": (profile.centreline, 1.0), "thickness": (profile.thickness, 1.0)}
+            measures |= {
+                "centreline": (profile.centreline, 1.0),
+                "thickness": (profile.thickness, 1.0),
+            }
         measures["mean_field"] = moments.mean[points], self.weights[points]
         measures["rms_field"] = np.sqrt(moments.variance[points]), self.weights[points]
         if (trace := self.mean_trace(moments)) is not None:
@@ -58,11 +63,22 @@ class FlowStatistics:
     def differences(self, moments: Moments, reference: Moments) -> dict[str, float]:
         """Each statistic's relative L2 difference from the reference's."""
         theirs = self._measures(reference)
-        return {name: relative_difference(values, *theirs[name]) for name, (values, _) in self._measures(moments).items()}
+        return {
+            name: relative_difference(values, *theirs[name])
+            for name, (values, _) in self._measures(moments).items()
+        }
 
     def sampling_errors(self, batches: Sequence[Moments]) -> dict[str, float]:
         """The same for the standard error, by the jackknife over consecutive batches."""
         nothing = Moments.empty(self.layout.size)
         whole = sum(batches, nothing)
-        leaving_one = [self.differences(sum((one for one in batches if one is not left), nothing), whole) for left in batches]
-        return {name: float(np.sqrt((len(batches) - 1) * np.mean([one[name] ** 2 for one in leaving_one]))) for name in leaving_one[0]}
+        leaving_one = [
+            self.differences(sum((one for one in batches if one is not left), nothing), whole)
+            for left in batches
+        ]
+        return {
+            name: float(
+                np.sqrt((len(batches) - 1) * np.mean([one[name] ** 2 for one in leaving_one]))
+            )
+            for name in leaving_one[0]
+        }

@@ -21,7 +21,8 @@ class JetAxes:
         named = [self.streamwise, self.cross_stream, *self.homogeneous]
         if sorted(named) != list(range(len(field.shape))):
             raise Error(
-                f'the streamwise, cross-stream and homogeneous axes are {named}, but must name each axis '
+                f"the streamwise, cross-stream and homogeneous axes are {named}, but must name "
+                "each axis "
                 f'of "{field.name}" {field.shape} once, counting from 0.'
             )
 

@@ -20,7 +20,9 @@ class Moments:
 
     @classmethod
     def of(cls, snapshots: Matrix) -> Moments:
-        return cls(len(snapshots), snapshots.mean(axis=0, dtype=float), snapshots.var(axis=0, dtype=float))
+        return cls(
+            len(snapshots), snapshots.mean(axis=0, dtype=float), snapshots.var(axis=0, dtype=float)
+        )
 
     @classmethod
     def empty(cls, points: int) -> Moments:
@@ -45,5 +47,7 @@ class ModalMoments:
             return Moments.empty(len(self.mean))
         mean = coefficients.mean(axis=0)
         covariance = (coefficients - mean).T @ (coefficients - mean) / len(coefficients)
-        variance = np.einsum("mp,mp->p", covariance @ self.modes, self.modes) + self.residual_variance
+        variance = (
+            np.einsum("mp,mp->p", covariance @ self.modes, self.modes) + self.residual_variance
+        )
         return Moments(len(coefficients), self.mean + mean @ self.modes, variance)

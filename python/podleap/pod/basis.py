@@ -13,7 +13,7 @@ from podleap.layout import Layout
 from podleap.parallel import Team
 from podleap.pod.gram import Matrix, leading_spectrum
 from podleap.pod.scaling import scaled_layout
-from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
+from podleap.pod.slab import DEFAULT_MEMORY, Slab, centre, parse_bytes
 from podleap.progress import progress_bar
 from podleap.snapshots import open_snapshots
 from podleap.snapshots.base import Rows
@@ -49,7 +49,10 @@ class Basis:
 
     def truncated(self, modes: int) -> Basis:
         return replace(
-            self, modes=self.modes[:modes], singular_values=self.singular_values[:modes], coefficients=self.coefficients[:, :modes]
+            self,
+            modes=self.modes[:modes],
+            singular_values=self.singular_values[:modes],
+            coefficients=self.coefficients[:, :modes],
         )
 
 
@@ -61,7 +64,9 @@ def _fix_signs(structures: Matrix) -> Matrix:
     return np.asarray(structures * np.sign(structures[first, np.arange(structures.shape[1])]))
 
 
-def decompose(slab: Slab, rows: Rows, modes: int | None, energy: float | None, dtype: str, progress: bool) -> Basis:
+def decompose(
+    slab: Slab, rows: Rows, modes: int | None, energy: float | None, dtype: str, progress: bool
+) -> Basis:
     """The POD of some of the snapshots."""
     if modes is not None and energy is not None:
         raise Error("give the number of modes or their share of the energy, not both.")
@@ -71,23 +76,31 @@ def decompose(slab: Slab, rows: Rows, modes: int | None, energy: float | None, d
         raise Error(f"a POD needs at least 2 snapshots, but there are {len(rows)}.")
     if str(dtype) not in ("float32", "float64"):
         raise Error(f'dtype is "{dtype}", but must be float32 or float64.')
-    team = slab.team
+    team, double = slab.team, str(dtype) == "float64"
     with team.sharing_cores(), progress_bar("POD", 1.2, progress and team.is_root) as advance:
         slab.data.verify(rows, team)
         layout = scaled_layout(slab, rows)
-        spectrum = leading_spectrum(slab, rows, slab.metric(layout), modes or DEFAULT_MODES, energy, advance)
+        metric = slab.metric(layout)
+        spectrum = leading_spectrum(
+            slab, rows, metric, modes or DEFAULT_MODES, energy, double, advance
+        )
         values, structures = spectrum.singular_values, _fix_signs(spectrum.structures)
-        to_modes = np.ascontiguousarray((structures / values).T)
+        # A mode formed in float32 errs by a share of the first singular value over its own.
+        precision = np.float64 if double or values[-1] < 1e-3 * values[0] else np.float32
+        to_modes = np.ascontiguousarray((structures / values).T, precision)
         with team.together():
             mean, variance = np.empty((2, slab.size))
-            shapes = np.empty((len(values), slab.size), dtype)
+            shapes, squared_norms = np.empty((len(values), slab.size), dtype), np.zeros(len(values))
             for panel in slab.panels(rows):
-                centred = panel.values.astype(float)
-                mean[panel.local] = centred.mean(axis=0)
-                centred -= mean[panel.local]
+                centred, mean[panel.local] = centre(panel.values, precision)
                 variance[panel.local] = np.einsum("tp,tp->p", centred, centred) / len(rows)
-                shapes[:, panel.local] = to_modes @ centred
+                shapes[:, panel.local] = part = to_modes @ centred
+                squared_norms += np.square(part, out=part) @ metric[panel.local]
                 advance(0.2 * centred.shape[1] / slab.size)
+    # A Rayleigh quotient, whose error is the square of that of the Gram matrix.
+    norms = np.sqrt(team.sum(squared_norms))
+    values = values * norms
+    shapes /= norms[:, None].astype(dtype)
     return Basis(layout, slab, mean, variance, shapes, values, structures * values, spectrum.total)
 
 
@@ -115,7 +128,7 @@ def compute_pod(
     memory
         The budget of each rank for blocks of snapshots. The modes come on top.
     dtype
-        Of the modes.
+        Of the modes. With float64, no step is taken in float32 either.
     """
     team = Team(comm)
     with team.together():

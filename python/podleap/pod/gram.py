@@ -1,4 +1,4 @@
-"""The leading temporal structures of the snapshots, from a Gram matrix in float64."""
+"""The leading temporal structures of the snapshots, from their Gram matrix."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from scipy.linalg import eigh
 from scipy.linalg.blas import dsyrk
 
 from podleap._core import Error
-from podleap.pod.slab import Slab
+from podleap.pod import single
+from podleap.pod.slab import Slab, centre
 from podleap.progress import Advance
 from podleap.snapshots.base import Rows
 
@@ -33,9 +34,15 @@ class Spectrum:
 def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Matrix, float]:
     total, size = float(np.trace(gram)), len(gram)
     if not 0 < total < np.inf:
-        raise Error("the snapshots are all the same, so they have no modes." if total == 0 else "the snapshots overflow.")
+        raise Error(
+            "the snapshots are all the same, so they have no modes."
+            if total == 0
+            else "the snapshots overflow."
+        )
     subset = None if energy else (max(size - modes, 0), size - 1)
-    squares, vectors = eigh(gram, lower=False, subset_by_index=subset, overwrite_a=True, check_finite=False)
+    squares, vectors = eigh(
+        gram, lower=False, subset_by_index=subset, overwrite_a=True, check_finite=False
+    )
     squares, vectors = squares[::-1], vectors[:, ::-1]
     count = int(np.sum(squares > SMALLEST**2 * squares[0]))
     if energy:
@@ -47,18 +54,21 @@ def _empty_gram(size: int, slab: Slab) -> Matrix:
     needed = 3 * 8 * size**2
     if needed > 4 * slab.memory:
         raise Error(
-            f"the POD needs a {size} x {size} matrix, about {needed / 2**30:.2g} GiB with its copies. "
-            "Raise --memory to at least a quarter of that, or take fewer snapshots with --times ::2."
+            f"the POD needs a {size} x {size} matrix, about {needed / 2**30:.2g} GiB with its "
+            "copies. "
+            "Raise --memory to at least a quarter of that, or take fewer snapshots with --times "
+            "::2."
         )
     return np.zeros((size, size), order="F")
 
 
-def _by_snapshots(slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float | None, advance: Advance) -> Spectrum:
+def _by_snapshots(
+    slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float | None, advance: Advance
+) -> Spectrum:
     gram = _empty_gram(len(rows), slab)
     with slab.team.together():
         for panel in slab.panels(rows):
-            centred = panel.values.astype(float, order="C")
-            centred -= centred.mean(axis=0)
+            centred, _ = centre(panel.values, np.float64)
             centred *= root[panel.local]
             dsyrk(1.0, centred.T, 1.0, gram, trans=1, overwrite_c=True)
             advance(centred.shape[1] / slab.size)
@@ -66,12 +76,41 @@ def _by_snapshots(slab: Slab, rows: Rows, root: Matrix, modes: int, energy: floa
     return Spectrum(*slab.team.on_root(lambda: _leading(gram, modes, energy)))
 
 
-def _by_points(slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float | None, advance: Advance) -> Spectrum:
+def _in_single_precision(
+    slab: Slab, rows: Rows, root: Matrix, modes: int, advance: Advance
+) -> Spectrum | None:
+    """None if that is not accurate enough for these snapshots."""
+    team = slab.team
+    _empty_gram(len(rows), slab)
+    with team.together():
+        dominant = single.dominant_structures(slab, rows, root, modes) if slab.size else None
+    if not all(team.gather(dominant is not None)) or dominant is None:
+        return None
+    with team.together(), np.errstate(all="ignore"):
+        gram, remainder = single.gram_in_single(slab, rows, root, dominant, advance)
+    gram, remainder = team.sum(gram), sum(team.gather(remainder))
+    if np.isfinite(remainder) and np.isfinite(np.trace(gram)):
+        values, structures, total = team.on_root(lambda: _leading(gram, modes, None))
+        if (
+            len(values) == modes
+            and values[-1] > single.SMALLEST * values[0]
+            and remainder < single.LARGEST_REMAINDER * values[-1] ** 2
+        ):
+            return Spectrum(values, structures, total)
+    advance(-1)
+    return None
+
+
+def _by_points(
+    slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float | None, advance: Advance
+) -> Spectrum:
     """With fewer points than snapshots, the ranks share the snapshots in place of the points."""
     team, size = slab.team, slab.data.layout.size
     gram = _empty_gram(size, slab)
     whole_root = np.zeros(size)
-    whole_root[np.concatenate([np.arange(first, first + count) for first, count in slab.runs])] = root
+    whole_root[np.concatenate([np.arange(first, first + count) for first, count in slab.runs])] = (
+        root
+    )
     whole_root = team.sum(whole_root)
     mine, height = rows[team.share(len(rows))], max(slab.memory // (64 * size), 1)
 
@@ -90,9 +129,22 @@ def _by_points(slab: Slab, rows: Rows, root: Matrix, modes: int, energy: float |
     values, vectors, energy_total = team.on_root(lambda: _leading(gram, modes, energy))
     with team.together():
         parts = [block @ (whole_root[:, None] * vectors / values) for block in blocks(mean)]
-    return Spectrum(values, np.concatenate([part for held in team.gather(parts) for part in held]), energy_total)
+    return Spectrum(
+        values, np.concatenate([part for held in team.gather(parts) for part in held]), energy_total
+    )
 
 
-def leading_spectrum(slab: Slab, rows: Rows, metric: Matrix, modes: int, energy: float | None, advance: Advance) -> Spectrum:
+def leading_spectrum(
+    slab: Slab,
+    rows: Rows,
+    metric: Matrix,
+    modes: int,
+    energy: float | None,
+    double: bool,
+    advance: Advance,
+) -> Spectrum:
+    fast = not (double or energy) and single.pays_off(slab, rows, modes)
+    if fast and (spectrum := _in_single_precision(slab, rows, np.sqrt(metric), modes, advance)):
+        return spectrum
     method = _by_snapshots if len(rows) <= slab.data.layout.size else _by_points
     return method(slab, rows, np.sqrt(metric), modes, energy, advance)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from podleap.layout import Layout
-from podleap.pod.slab import Slab
+from podleap.pod.slab import Slab, centre
 from podleap.snapshots.base import Rows
 
 # A group that varies by less than this, relative to its own size or to the liveliest group, is
@@ -25,14 +25,17 @@ def scaled_layout(slab: Slab, rows: Rows) -> Layout:
         sums = np.zeros((2, len(groups)))
         with slab.team.together():
             for panel in slab.panels(rows):
-                mean = panel.values.mean(axis=0, dtype=float)
-                centred = panel.values - mean
+                centred, mean = centre(panel.values, np.float64)
                 moments = np.stack([np.einsum("tp,tp->p", centred, centred) / len(rows), mean**2])
-                sums[:, groups.index(panel.field.group)] += panel.field.multiplicity * moments @ slab.weights[panel.local]
+                sums[:, groups.index(panel.field.group)] += (
+                    panel.field.multiplicity * moments @ slab.weights[panel.local]
+                )
         variance, mean_square = slab.team.sum(sums)
         floor = np.maximum(STEADY**2 * mean_square, NEGLIGIBLE**2 * variance.max())
         factors = 1 / np.sqrt(np.where(floor > 0, np.maximum(variance, floor), 1))
     return Layout(
-        replace(field, scale=float(factors[groups.index(field.group)] * np.sqrt(field.multiplicity)))
+        replace(
+            field, scale=float(factors[groups.index(field.group)] * np.sqrt(field.multiplicity))
+        )
         for field in layout.values()
     )

@@ -16,7 +16,7 @@ from podleap.parallel import Team
 from podleap.snapshots.base import Rows, Snapshots
 
 DEFAULT_MEMORY = 1 << 30
-PANEL_BYTES = 16 << 20
+PANEL_BYTES = 12 << 20
 FEWEST_PANEL_POINTS = 512
 
 
@@ -27,6 +27,22 @@ def parse_bytes(size: int | float | str) -> int:
     if amount < 1 << 20:
         raise Error(f'--memory is "{size}", but must be a size of at least 1M, such as 500M or 2G.')
     return amount
+
+
+def centre(
+    values: NDArray[Any], dtype: Any, out: NDArray[Any] | None = None
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The values less their mean in time, and that mean.
+
+    The first snapshot is removed first, so that a large mean costs the sum no accuracy.
+    """
+    out = np.empty(values.shape, dtype) if out is None else out
+    np.subtract(
+        values, values[0], out=out, dtype=np.result_type(values, dtype), casting="same_kind"
+    )
+    offset = np.full(len(out), 1 / len(out), dtype) @ out
+    out -= offset
+    return out, values[0].astype(float) + offset
 
 
 @dataclass(frozen=True)
@@ -57,24 +73,47 @@ class Slab:
     @property
     def runs(self) -> list[tuple[int, int]]:
         """(first, count) of each stretch in the reduced vector."""
-        return [(self.data.layout[name].offset + share.start, share.stop - share.start) for name, share in self.shares.items()]
+        return [
+            (self.data.layout[name].offset + share.start, share.stop - share.start)
+            for name, share in self.shares.items()
+        ]
 
     def metric(self, layout: Layout) -> NDArray[np.float64]:
         """The diagonal of the inner product."""
-        return np.concatenate([self.weights[local] * layout[name].scale ** 2 for name, local in self.local.items()])
+        return np.concatenate(
+            [self.weights[local] * layout[name].scale ** 2 for name, local in self.local.items()]
+        )
+
+    def stretch_at(self, first: int, width: int) -> tuple[slice, slice]:
+        """Up to `width` points from here on: their place in the reduced vector, and in the slab."""
+        name, local = next(
+            (name, local) for name, local in self.local.items() if first < local.stop
+        )
+        start, count = (
+            self.data.layout[name].offset + self.shares[name].start + first - local.start,
+            min(width, local.stop - first),
+        )
+        return slice(start, start + count), slice(first, first + count)
 
     def _blocks(self, width: int) -> Iterator[tuple[FieldLayout, slice, slice]]:
         layout = self.data.layout
-        for fields in [*([field] for field in layout.values() if not field.polymer), layout.polymer]:
+        for fields in [
+            *([field] for field in layout.values() if not field.polymer),
+            layout.polymer,
+        ]:
             share = self.shares[fields[0].name] if fields else slice(0, 0)
             for first in range(share.start, share.stop, width):
                 count = min(width, share.stop - first)
                 for field in fields:
                     start = self.local[field.name].start + first - share.start
-                    yield field, slice(field.offset + first, field.offset + first + count), slice(start, start + count)
+                    yield (
+                        field,
+                        slice(field.offset + first, field.offset + first + count),
+                        slice(start, start + count),
+                    )
 
     def panels(self, rows: Rows) -> Iterator[Panel]:
-        """Files are read in blocks as wide as memory allows, and used in panels that stay in cache."""
+        """Files are read in blocks as wide as memory allows, and used in panels that fit a cache."""
         copies = 4 + 3 * len(self.data.layout.polymer)
         width = max(self.memory // (8 * copies * max(len(rows), 1)), 1)
         narrow = min(width, max(PANEL_BYTES // (8 * max(len(rows), 1)), FEWEST_PANEL_POINTS))
@@ -82,7 +121,9 @@ class Slab:
             block = self.data.read(rows, points)
             for first in range(0, block.shape[1], narrow):
                 values = block[:, first : first + narrow]
-                yield Panel(field, slice(local.start + first, local.start + first + values.shape[1]), values)
+                yield Panel(
+                    field, slice(local.start + first, local.start + first + values.shape[1]), values
+                )
 
     def read(self, rows: Rows) -> NDArray[np.float64]:
         values = np.empty((len(rows), self.size))

@@ -18,12 +18,24 @@ from podleap.snapshots import Snapshots
 
 def project_rows(model: Model, data: Snapshots, rows: Rows) -> Matrix:
     if any(data.layout.shapes.get(name) != shape for name, shape in model.layout.shapes.items()):
-        raise Error(f"model {model.path} needs the fields {describe(model.layout.shapes)}, but the data has {describe(data.layout.shapes)}.")
-    if model.interval and data.interval and not np.isclose(model.interval, data.interval, rtol=1e-4, atol=0):
-        raise Error(f"model {model.path} was fitted at the interval {model.interval}, but the data has {data.interval}.")
+        raise Error(
+            f"model {model.path} needs the fields {describe(model.layout.shapes)}, but the data "
+            f"has {describe(data.layout.shapes)}."
+        )
+    if (
+        model.interval
+        and data.interval
+        and not np.isclose(model.interval, data.interval, rtol=1e-4, atol=0)
+    ):
+        raise Error(
+            f"model {model.path} was fitted at the interval {model.interval}, but the data has "
+            f"{data.interval}."
+        )
     at_once = max((8 << 20) // data.layout.size, 1)
     blocks = (data.fields(rows[first : first + at_once]) for first in range(0, len(rows), at_once))
-    return np.concatenate([model.project({name: block[name] for name in model.layout}) for block in blocks])
+    return np.concatenate(
+        [model.project({name: block[name] for name in model.layout}) for block in blocks]
+    )
 
 
 def _first_unseen(model: Model, values: Matrix, run: range) -> int:
@@ -34,7 +46,9 @@ def _first_unseen(model: Model, values: Matrix, run: range) -> int:
     for first, _, end in model.spans:
         # Either the data reaches the end of the span, or it stops inside it.
         if (ends := np.flatnonzero(np.linalg.norm(mine - seen[end - 1], axis=1) < tolerance)).size:
-            unseen = max(unseen, run.start + int(ends[np.abs(ends - (end - 1 - first)).argmin()]) + 1)
+            unseen = max(
+                unseen, run.start + int(ends[np.abs(ends - (end - 1 - first)).argmin()]) + 1
+            )
         elif (np.linalg.norm(seen[first:end] - mine[-1], axis=1) < tolerance).any():
             unseen = run.stop
     return unseen
@@ -63,9 +77,20 @@ def _linear_baseline(model: Model) -> RollsOut:
     """Fitted and tuned on the same spans as the model."""
     forcing = model.manifest["forecaster"]["forcing"]
     spans = [Span(first, first, middle) for first, middle, _ in model.spans]
-    train = Series(model.array("coefficients"), model.array("times")[:, 0], spans, forcing["period"] if forcing else None)
+    train = Series(
+        model.array("coefficients"),
+        model.array("times")[:, 0],
+        spans,
+        forcing["period"] if forcing else None,
+    )
     windows = default_windows(train)
-    return fit_linear(train, Validation.on(train.over([Span(*span) for span in model.spans]), max(windows)), windows, 1, forcing)
+    return fit_linear(
+        train,
+        Validation.on(train.over([Span(*span) for span in model.spans]), max(windows)),
+        windows,
+        1,
+        forcing,
+    )
 
 
 def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
@@ -75,18 +100,36 @@ def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
         bases.setdefault(model.singular_values.astype(np.float32).tobytes(), model)
     values = {key: project_rows(model, data, np.arange(len(data))) for key, model in bases.items()}
     spans = [
-        Span(run.start, max(_first_unseen(model, values[key], run) for key, model in bases.items()), run.stop)
+        Span(
+            run.start,
+            max(_first_unseen(model, values[key], run) for key, model in bases.items()),
+            run.stop,
+        )
         for run in data.spans
     ]
     series = {key: Series(values[key], data.times, spans) for key in bases}
     contenders = [
-        Contender(name, "model", model, series[model.singular_values.astype(np.float32).tobytes()], model)
+        Contender(
+            name, "model", model, series[model.singular_values.astype(np.float32).tobytes()], model
+        )
         for name, model in models.items()
     ]
     counts = [model.modes for model in bases.values()]
     for number, (key, model) in enumerate(bases.items(), 1):
-        suffix = "" if len(bases) == 1 else f", N = {model.modes}" if counts.count(model.modes) == 1 else f", POD {number}"
-        contenders.append(Contender(f"linear baseline{suffix}", "linear", model, series[key], _linear_baseline(model)))
+        suffix = (
+            ""
+            if len(bases) == 1
+            else f", N = {model.modes}"
+            if counts.count(model.modes) == 1
+            else f", POD {number}"
+        )
+        contenders.append(
+            Contender(
+                f"linear baseline{suffix}", "linear", model, series[key], _linear_baseline(model)
+            )
+        )
         contenders.append(Contender(f"POD floor{suffix}", "floor", model, series[key]))
     first = contenders[0]
-    return contenders + [Contender(role, role, first.model, first.series) for role in ("persistence", "mean")]
+    return contenders + [
+        Contender(role, role, first.model, first.series) for role in ("persistence", "mean")
+    ]

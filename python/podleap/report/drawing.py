@@ -15,7 +15,13 @@ from podleap.layout import FieldLayout
 from podleap.metrics.moments import Matrix
 
 # Names are a user's text, so a dollar sign in one is not mathematics.
-STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+STYLE: Any = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
 _NEUTRAL: dict[str, dict[str, Any]] = {
     "truth": {"color": "black", "linewidth": 2},
     "reference": {"color": "black", "linewidth": 2},
@@ -37,7 +43,11 @@ def line_styles(names: list[str]) -> dict[str, dict[str, Any]]:
             styles[name] = _NEUTRAL[name]
         elif name.startswith(("POD floor", "linear baseline")):
             shade = "0.15" if sum(other[:9] == name[:9] for other in styles) == 0 else "0.55"
-            styles[name] = {"color": shade, "linestyle": "--" if name.startswith("linear") else (0, (1, 1)), "linewidth": 1.5}
+            styles[name] = {
+                "color": shade,
+                "linestyle": "--" if name.startswith("linear") else (0, (1, 1)),
+                "linewidth": 1.5,
+            }
         else:
             styles[name], used = {"color": colours[used % len(colours)], "linewidth": 1.2}, used + 1
     return styles
@@ -69,11 +79,19 @@ class Plane:
         if len(lines) < 3:
             return lines, values
         line = lines.pop(self.axis)
-        index = len(line) // 2 if self.position is None else int(np.abs(line - self.position).argmin())
-        return lines, values.take(index, self.axis)
+        index = (
+            len(line) // 2 if self.position is None else int(np.abs(line - self.position).argmin())
+        )
+        return lines, np.moveaxis(values, self.axis, 0)[index]
 
 
-def draw_fields(row: Any, field: FieldLayout, pictures: Mapping[str, Matrix], plane: Plane, label: str | None = None) -> None:
+def draw_fields(
+    row: Any,
+    field: FieldLayout,
+    pictures: Mapping[str, Matrix],
+    plane: Plane,
+    label: str | None = None,
+) -> None:
     """One picture on each of the axes in `row`, all on the colour scale of the first."""
     cuts = {title: plane.cut(field, values) for title, values in pictures.items()}
     low, high = np.nanquantile(next(iter(cuts.values()))[1], [0.002, 0.998])
@@ -85,7 +103,15 @@ def draw_fields(row: Any, field: FieldLayout, pictures: Mapping[str, Matrix], pl
         if len(lines) == 1:
             axes.plot(lines[0], values)
             continue
-        mesh = axes.pcolormesh(*lines, values.T, vmin=low, vmax=high, cmap="RdBu_r" if signed else "viridis", shading="nearest", rasterized=True)
+        mesh = axes.pcolormesh(
+            *lines,
+            values.T,
+            vmin=low,
+            vmax=high,
+            cmap="RdBu_r" if signed else "viridis",
+            shading="nearest",
+            rasterized=True,
+        )
         axes.tick_params(labelsize=7)
     for axes in row[len(cuts) :]:
         axes.set_axis_off()

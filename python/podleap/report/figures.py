@@ -26,7 +26,9 @@ def singular_values(model: Model) -> Figure:
     return figure
 
 
-def slices(measures: Measures, roles: tuple[str, ...], planes: list[Plane], prefix: str) -> dict[str, Figure]:
+def slices(
+    measures: Measures, roles: tuple[str, ...], planes: list[Plane], prefix: str
+) -> dict[str, Figure]:
     """The last step of the forecast from the first start."""
     start = measures.starts[:1]
     row = int(start[0]) + measures.steps - 1
@@ -34,9 +36,13 @@ def slices(measures: Measures, roles: tuple[str, ...], planes: list[Plane], pref
     for role in roles:
         for one in measures.contenders:
             if one.role == role:
-                states[one.name] = one.model.reconstruct(tame(one.forecast(start, measures.steps)[0, -1]))
+                states[one.name] = one.model.reconstruct(
+                    tame(one.forecast(start, measures.steps)[0, -1])
+                )
     return {
-        f"{prefix}-{number}-{cut}": field_figure(field, {name: state[field.name] for name, state in states.items()}, plane)
+        f"{prefix}-{number}-{cut}": field_figure(
+            field, {name: state[field.name] for name, state in states.items()}, plane
+        )
         for number, field in enumerate(measures.velocity, 1)
         for cut, plane in enumerate(planes if len(field.shape) == 3 else planes[:1], 1)
     }
@@ -50,7 +56,9 @@ def coefficients(measures: Measures, styles: Styles) -> Figure:
     curves = {"truth": truth} | {
         one.name: one.forecast(start, measures.steps)[0]
         for one in measures.contenders
-        if one.forecaster and one.model.modes >= count and np.allclose(one.model.singular_values[:count], first.model.singular_values[:count])
+        if one.forecaster
+        and one.model.modes >= count
+        and np.allclose(one.model.singular_values[:count], first.model.singular_values[:count])
     }
     for mode, axes in enumerate(grid[:, 0]):
         for name, values in curves.items():
@@ -79,7 +87,9 @@ def errors(results: Mapping[str, dict[str, Any]], styles: Styles) -> Figure:
 
 
 def draw_jet(pair: Any, profiles: Mapping[str, Mapping[str, Any]], styles: Styles) -> None:
-    for axes, key, title in zip(pair, ("centreline", "thickness"), ("centreline velocity", "half-width"), strict=True):
+    for axes, key, title in zip(
+        pair, ("centreline", "thickness"), ("centreline velocity", "half-width"), strict=True
+    ):
         for name, profile in profiles.items():
             sane = np.where(np.abs(profile[key]) < 1e6, profile[key], np.nan)
             axes.plot(profile["x"], sane, label=name, **styles[name])
@@ -100,8 +110,17 @@ def spectra(result: Mapping[str, Any], styles: Styles) -> Figure:
     for axes, key in zip(pair, ("without_noise", "with_noise"), strict=True):
         for name, density in result[key].items():
             axes.plot(frequency, density, label=name, **styles[name])
-        axes.plot(frequency[peak:], 3 * truth[peak] * (frequency[peak:] / frequency[peak]) ** -3, color="0.75", label="slope -3")
-        axes.set(xlabel="frequency", ylabel="power density", title=f"{result['probe']}, {key.replace('_', ' ')}")
+        axes.plot(
+            frequency[peak:],
+            3 * truth[peak] * (frequency[peak:] / frequency[peak]) ** -3,
+            color="0.75",
+            label="slope -3",
+        )
+        axes.set(
+            xlabel="frequency",
+            ylabel="power density",
+            title=f"{result['probe']}, {key.replace('_', ' ')}",
+        )
         axes.set_ylim(truth.min() / 100, truth.max() * 10)
         log_axes(axes, "xy")
     add_legend(figure, pair[0])

@@ -32,7 +32,9 @@ def number(value: float | None, style: str = ".3f") -> str:
     return "diverged" if abs(value) > 1e6 else format(value, style)
 
 
-def write_page(folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> None:
+def write_page(
+    folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]
+) -> None:
     images = {}
     for name, figure in (item for section in sections for item in section.figures.items()):
         buffer = io.BytesIO()
@@ -40,6 +42,11 @@ def write_page(folder: Path, title: str, verdict: Sequence[str], sections: Seque
         with replacing(folder / "figures" / f"{name}.png") as partial:
             partial.write_bytes(buffer.getvalue())
         images[name] = base64.b64encode(buffer.getvalue()).decode()
-    template = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
+    template = jinja2.Template(
+        Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True
+    )
     with replacing(folder / "report.html") as partial:
-        partial.write_text(template.render(title=title, verdict=verdict, sections=sections, images=images), encoding="utf-8")
+        partial.write_text(
+            template.render(title=title, verdict=verdict, sections=sections, images=images),
+            encoding="utf-8",
+        )

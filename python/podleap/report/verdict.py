@@ -19,18 +19,31 @@ def _about(name: str, result: Mapping[str, Any], results: Mapping[str, Mapping[s
     ahead = np.append(error < 0.99 * idle, False)
     first = int(ahead.argmax())
     if ahead[first] and first < max(steps // 4, 1):
-        opening = f"{name} beats doing nothing from step {first + 1} to step {first + np.argmin(ahead[first:])} of {steps}."
+        opening = (
+            f"{name} beats doing nothing from step {first + 1} to step "
+            f"{first + np.argmin(ahead[first:])} of {steps}."
+        )
     else:
         opening = f"{name} does not beat doing nothing."
 
     linear = results[result["baseline"]]["coefficient_error"]
-    gains = {step: 1 - result["coefficient_error"][step - 1] / linear[step - 1] for step in SHOWN_STEPS[:3] if step <= steps}
+    gains = {
+        step: 1 - result["coefficient_error"][step - 1] / linear[step - 1]
+        for step in SHOWN_STEPS[:3]
+        if step <= steps
+    }
     if all(abs(gain) < 0.02 for gain in gains.values()):
         versus = "It is level with the linear baseline."
     else:
-        parts = (f"{number(abs(gain), '.0%')} {'lower' if gain > 0 else 'higher'} at step {step}" for step, gain in gains.items())
+        parts = (
+            f"{number(abs(gain), '.0%')} {'lower' if gain > 0 else 'higher'} at step {step}"
+            for step, gain in gains.items()
+        )
         versus = f"Against the linear baseline its error is {', '.join(parts)}."
-    kept = f"{number(result['variance_kept'], '.0%')} of the variance, and {number(result['variance_kept_with_noise'], '.0%')} with noise"
+    kept = (
+        f"{number(result['variance_kept'], '.0%')} of the variance, and "
+        f"{number(result['variance_kept_with_noise'], '.0%')} with noise"
+    )
     return f"{opening} {versus} Late in a rollout it keeps {kept}."
 
 
@@ -39,14 +52,25 @@ def verdict(results: Mapping[str, Mapping[str, Any]]) -> list[str]:
     ranked = sorted(models, key=lambda name: float(np.mean(models[name]["field_error"][:10])))
     sentences = [_about(name, models[name], results) for name in ranked[:3]]
     if len(ranked) > 1:
-        sentences.insert(0, f"Of {len(ranked)} models, {ranked[0]} has the lowest velocity error over the first steps.")
+        sentences.insert(
+            0,
+            f"Of {len(ranked)} models, {ranked[0]} has the lowest velocity error over the first "
+            "steps.",
+        )
     return sentences
 
 
 def score_table(results: Mapping[str, Mapping[str, Any]]) -> Table:
     last = len(results["mean"]["eps"])
     steps = [step for step in SHOWN_STEPS if step <= last]
-    header = ["", *(f"error at {step}" for step in steps), "horizon of skill", "variance kept", "with noise", f"eps({last})"]
+    header = [
+        "",
+        *(f"error at {step}" for step in steps),
+        "horizon of skill",
+        "variance kept",
+        "with noise",
+        f"eps({last})",
+    ]
     return [header] + [
         [
             name,

@@ -25,20 +25,27 @@ from podleap.snapshots.window import as_slice, boxes, cropped_axes, stretches
 def chosen_rows(count: int, options: Options, origin: str) -> range:
     chosen = range(count)[options.time_range]
     if not chosen:
-        raise Error(f"{origin} has {count} snapshots" + (f", and --times {options.times} leaves none." if count else "."))
+        raise Error(
+            f"{origin} has {count} snapshots"
+            + (f", and --times {options.times} leaves none." if count else ".")
+        )
     return chosen
 
 
 class ArrayRun(Run):
     def __init__(self, pieces: list[Piece], options: Options) -> None:
         first = pieces[0]
-        self.origin = first.container.origin + (f" and {len(pieces) - 1} more" if pieces[1:] else "")
+        self.origin = first.container.origin + (
+            f" and {len(pieces) - 1} more" if pieces[1:] else ""
+        )
         self._pieces, self._options = pieces, options
         self._starts = np.cumsum([0, *(piece.snapshots for piece in pieces)]).tolist()
         self._chosen = chosen_rows(self._starts[-1], options, self.origin)
         self.times, self.interval = timeline(pieces, self._chosen, options)
 
-        selected = select({name: one.parent for name, one in first.components.items()}, options, self.origin)
+        selected = select(
+            {name: one.parent for name, one in first.components.items()}, options, self.origin
+        )
         self._sources = {one.name: one.source for one in selected}
         self._check_alike()
         self._axes: dict[str, list[range]] = {}
@@ -47,14 +54,25 @@ class ArrayRun(Run):
         for one in selected:
             component = first.components[one.source]
             axes = self._axes[one.name] = cropped_axes(component.shape, options, one.name)
-            lines = [line[axis] for line, axis in zip(grid.coordinates(first.container, component, options), axes, strict=False)]
+            lines = [
+                line[axis]
+                for line, axis in zip(
+                    grid.coordinates(first.container, component, options), axes, strict=False
+                )
+            ]
             self._widths[one.name] = grid.widths(lines, self.origin) if options.weighted else []
             shape = tuple(len(axis) for axis in axes)
             self.cropped |= shape != component.shape
             bound = options.extensibility or 0.0 if one.polymer else 0.0
             fields.append(
-                FieldLayout(one.name, shape or (1,), group=one.group, polymer=one.polymer, extensibility=bound,
-                            coordinates=[line.tolist() for line in lines])
+                FieldLayout(
+                    one.name,
+                    shape or (1,),
+                    group=one.group,
+                    polymer=one.polymer,
+                    extensibility=bound,
+                    coordinates=[line.tolist() for line in lines],
+                )
             )
         self.layout = Layout(fields)
         if len({field.shape for field in self.layout.polymer}) > 1:
@@ -65,18 +83,28 @@ class ArrayRun(Run):
 
     def _check_alike(self) -> None:
         def shapes(piece: Piece) -> dict[str, tuple[int, ...]]:
-            return {name: one.shape for name, one in piece.components.items() if name in self._sources.values()}
+            return {
+                name: one.shape
+                for name, one in piece.components.items()
+                if name in self._sources.values()
+            }
 
         for piece in self._pieces[1:]:
             if shapes(piece) != shapes(self._pieces[0]):
                 raise Error(
-                    f"{piece.container.origin} has {describe(shapes(piece)) or 'other fields'}, but {self._pieces[0].container.origin} "
-                    f"has {describe(shapes(self._pieces[0]))}. For one series of files per field, name each: u='u_*.npy'."
+                    f"{piece.container.origin} has {describe(shapes(piece)) or 'other fields'}, "
+                    f"but {self._pieces[0].container.origin} "
+                    f"has {describe(shapes(self._pieces[0]))}. For one series of files per field, "
+                    "name each: u='u_*.npy'."
                 )
 
     def _read_stored(self, rows: Rows, name: str, points: slice) -> NDArray[Any]:
         source = self._sources[name]
-        dtype = np.float32 if np.can_cast(self._pieces[0].components[source].variable.dtype, np.float32) else np.float64
+        dtype = (
+            np.float32
+            if np.can_cast(self._pieces[0].components[source].variable.dtype, np.float32)
+            else np.float64
+        )
         cover = list(boxes(self._axes[name], points.start, points.stop))
         out, row = np.empty((len(rows), points.stop - points.start), dtype), 0
         for stretch in stretches(rows):
@@ -84,17 +112,25 @@ class ArrayRun(Run):
             while wanted:
                 number = bisect.bisect_right(self._starts, wanted[0]) - 1
                 piece, start = self._pieces[number], self._starts[number]
-                local = range(wanted[0] - start, min(wanted[-1] + 1 - start, piece.snapshots), wanted.step)
+                local = range(
+                    wanted[0] - start, min(wanted[-1] + 1 - start, piece.snapshots), wanted.step
+                )
                 column = 0
                 for box in cover:
                     try:
-                        block = piece.components[source].read(as_slice(local), [as_slice(axis) for axis in box])
+                        block = piece.components[source].read(
+                            as_slice(local), [as_slice(axis) for axis in box]
+                        )
                     except READ_FAILURES as failure:
-                        raise Error(f'cannot read "{source}" from {piece.container.origin}: {failure}') from None
+                        raise Error(
+                            f'cannot read "{source}" from {piece.container.origin}: {failure}'
+                        ) from None
                     if block.size == out.size and block.dtype == dtype:
                         return block.reshape(out.shape)
                     width = math.prod(len(axis) for axis in box)
-                    out[row : row + len(local), column : column + width] = block.reshape(len(local), width)
+                    out[row : row + len(local), column : column + width] = block.reshape(
+                        len(local), width
+                    )
                     column += width
                 row += len(local)
                 wanted = wanted[len(local) :]
@@ -104,12 +140,17 @@ class ArrayRun(Run):
         if not field.polymer:
             return self._read_stored(rows, field.name, points)
         # Each component of the root needs all of the host's, so keep them for the next call.
-        names, key = [one.name for one in self.layout.polymer], (rows.tobytes(), points.start, points.stop)
+        names, key = (
+            [one.name for one in self.layout.polymer],
+            (rows.tobytes(), points.start, points.stop),
+        )
         if self._root is None or self._root[0] != key:
             self._root = None
             stored = np.stack([self._read_stored(rows, name, points) for name in names])
             form = self._options
-            root = _core.polymer_root(stored, form.polymer_spec[0], form.extensibility, form.modulus, form.rest)
+            root = _core.polymer_root(
+                stored, form.polymer_spec[0], form.extensibility, form.modulus, form.rest
+            )
             root[:, ~np.isfinite(stored).all(axis=0)] = np.nan
             self._root = key, root
         return np.asarray(self._root[1][names.index(field.name)])
@@ -117,6 +158,10 @@ class ArrayRun(Run):
     def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]:
         weights = np.ones(points.stop - points.start)
         if widths := self._widths[field.name]:
-            for line, index in zip(widths, np.unravel_index(np.arange(points.start, points.stop), field.shape), strict=True):
+            for line, index in zip(
+                widths,
+                np.unravel_index(np.arange(points.start, points.stop), field.shape),
+                strict=True,
+            ):
                 weights *= line[index]
         return weights

@@ -29,7 +29,11 @@ class Component:
 
     @property
     def space_axes(self) -> list[int]:
-        return [n for n in range(len(self.variable.shape)) if n != self.time_axis and n not in self.fixed]
+        return [
+            n
+            for n in range(len(self.variable.shape))
+            if n != self.time_axis and n not in self.fixed
+        ]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -43,7 +47,9 @@ class Component:
         """(times, *space)"""
         parts = dict(zip(self.space_axes, space, strict=True))
         parts |= {axis: slice(index, index + 1) for axis, index in self.fixed.items()}
-        block = self.variable.read(tuple(parts.get(axis, times) for axis in range(len(self.variable.shape))))
+        block = self.variable.read(
+            tuple(parts.get(axis, times) for axis in range(len(self.variable.shape)))
+        )
         extents = [block.shape[axis] for axis in self.space_axes]
         return np.moveaxis(block, self.time_axis or 0, 0).reshape(-1, *extents)
 
@@ -68,7 +74,11 @@ def _times_of(container: Container) -> NDArray[Any] | None:
     if variable is None or not variable.is_line or variable.dtype.kind not in "fiumM":
         return None
     times = variable.values().ravel()
-    return times if variable.is_numeric else (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
+    return (
+        times
+        if variable.is_numeric
+        else (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
+    )
 
 
 def _axis_number(given: int | str, option: str, variable: Variable, where: str) -> int:
@@ -80,7 +90,13 @@ def _axis_number(given: int | str, option: str, variable: Variable, where: str) 
     raise Error(f"{option} is {given}, but {where} has no such axis.")
 
 
-def _time_axis(variable: Variable, where: str, container: Container, times: NDArray[Any] | None, options: Options) -> int | None:
+def _time_axis(
+    variable: Variable,
+    where: str,
+    container: Container,
+    times: NDArray[Any] | None,
+    options: Options,
+) -> int | None:
     if options.lacks_time_axis:
         return None
     if options.time_axis is not None:
@@ -88,19 +104,29 @@ def _time_axis(variable: Variable, where: str, container: Container, times: NDAr
     named = [axis for axis, name in enumerate(variable.dims) if name.lower() in TIME_NAMES]
     if named or container.time_first:
         return named[0] if named else 0
-    fitting = [axis for axis, extent in enumerate(variable.shape) if times is not None and extent == len(times)]
+    fitting = [
+        axis
+        for axis, extent in enumerate(variable.shape)
+        if times is not None and extent == len(times)
+    ]
     if times is not None and len(times) == 1:
         return fitting[0] if fitting else None
     if len(fitting) == 1:
         return fitting[0]
-    doubt = "there is no array of times" if times is None else f"{len(fitting)} of its axes fit the {len(times)} times"
+    doubt = (
+        "there is no array of times"
+        if times is None
+        else f"{len(fitting)} of its axes fit the {len(times)} times"
+    )
     raise Error(
         f"which axis of {where} is time? The file does not say: {doubt}. Give --time-axis, "
         "as a number from 0, or as none if each file or group holds one snapshot."
     )
 
 
-def _expand(name: str, variable: Variable, time_axis: int | None, where: str, options: Options) -> dict[str, Component]:
+def _expand(
+    name: str, variable: Variable, time_axis: int | None, where: str, options: Options
+) -> dict[str, Component]:
     axes = [axis for axis, label in enumerate(variable.dims) if label.lower() == COMPONENT]
     if options.component_axis is not None:
         axes = [_axis_number(options.component_axis, "--component-axis", variable, where)]
@@ -110,25 +136,46 @@ def _expand(name: str, variable: Variable, time_axis: int | None, where: str, op
     components = {}
     for index in itertools.product(*(range(variable.shape[axis]) for axis in axes)):
         label = f"{name}_{''.join(map(str, index))}" if index else name
-        components[label] = one = Component(variable, name, time_axis, runs | dict(zip(axes, index, strict=True)))
+        components[label] = one = Component(
+            variable, name, time_axis, runs | dict(zip(axes, index, strict=True))
+        )
         if len(one.shape) > 3 or variable.dtype.kind == "c":
-            problem = "is complex" if len(one.shape) <= 3 else f"has {len(one.shape)} axes besides time"
-            raise Error(f"{where} {problem}, but a field is real and has 1 to 3. Use --component-axis or --fields.")
+            problem = (
+                "is complex" if len(one.shape) <= 3 else f"has {len(one.shape)} axes besides time"
+            )
+            raise Error(
+                f"{where} {problem}, but a field is real and has 1 to 3. "
+                "Use --component-axis or --fields."
+            )
     return components
 
 
-def _candidates(container: Container, times: NDArray[Any] | None, options: Options) -> dict[str, Variable]:
+def _candidates(
+    container: Container, times: NDArray[Any] | None, options: Options
+) -> dict[str, Variable]:
     """The variables that hold fields, by their shortest unambiguous names."""
     numeric = {path: one for path, one in container.variables.items() if one.is_numeric}
     leaves = [path.rpartition("/")[2] for path in numeric]
-    short = {path: leaf if leaves.count(leaf) == 1 else path for path, leaf in zip(numeric, leaves, strict=True)}
+    short = {
+        path: leaf if leaves.count(leaf) == 1 else path
+        for path, leaf in zip(numeric, leaves, strict=True)
+    }
     asked = [word.rpartition("=")[2].strip(" /") for word in words(options.fields)]
     polymer = options.polymer_spec[1]
     chosen = {}
     for path, variable in numeric.items():
-        wanted = [word for word in asked + polymer for name in (path, short[path]) if name in (word, word.rpartition("_")[0])]
+        wanted = [
+            word
+            for word in asked + polymer
+            for name in (path, short[path])
+            if name in (word, word.rpartition("_")[0])
+        ]
         name = path if any("/" in word for word in wanted) else short[path]
-        is_axis = name.lower() in (*TIME_NAMES, *SPACE_NAMES) or name in variable.dims or path.startswith("coordinates/")
+        is_axis = (
+            name.lower() in (*TIME_NAMES, *SPACE_NAMES)
+            or name in variable.dims
+            or path.startswith("coordinates/")
+        )
         one_step = options.lacks_time_axis or (times is not None and len(times) == 1)
         # Beside a series, an array without its time axis is a mesh, a mask or a mean.
         varies = times is None or one_step or len(times) in variable.shape
@@ -138,7 +185,9 @@ def _candidates(container: Container, times: NDArray[Any] | None, options: Optio
     if not chosen:
         held = describe({path: one.shape for path, one in numeric.items()}) or "no array of numbers"
         lacking = f"none of {', '.join(asked)}" if asked else "no field that varies in time"
-        raise Error(f"{container.origin} has {lacking}. It holds {held}. Name the fields with --fields.")
+        raise Error(
+            f"{container.origin} has {lacking}. It holds {held}. Name the fields with --fields."
+        )
     return chosen
 
 
@@ -148,17 +197,28 @@ def arrange(container: Container, options: Options) -> list[Piece]:
     components: dict[str, Component] = {}
     for name, variable in _candidates(container, times, options).items():
         where = f"{describe({name: variable.shape})} in {container.origin}"
-        components |= _expand(name, variable, _time_axis(variable, where, container, times, options), where, options)
+        components |= _expand(
+            name, variable, _time_axis(variable, where, container, times, options), where, options
+        )
     counts = {name: one.snapshots for name, one in components.items()}
     if times is not None:
         counts["the times"] = len(times)
     if len(set(counts.values())) > 1:
         listed = ", ".join(f"{name} {count}" for name, count in counts.items())
-        raise Error(f"{container.origin}: the numbers of snapshots differ ({listed}). Check --time-axis and --fields.")
+        raise Error(
+            f"{container.origin}: the numbers of snapshots differ ({listed}). "
+            "Check --time-axis and --fields."
+        )
 
     def in_run(one: Component, run: int) -> Component:
         dims = one.variable.dims
         return replace(one, fixed=one.fixed | {dims.index(RUN): run}) if RUN in dims else one
 
-    runs = max(dict(zip(one.variable.dims, one.variable.shape, strict=False)).get(RUN, 1) for one in components.values())
-    return [Piece(container, {name: in_run(one, run) for name, one in components.items()}, times) for run in range(runs)]
+    runs = max(
+        dict(zip(one.variable.dims, one.variable.shape, strict=False)).get(RUN, 1)
+        for one in components.values()
+    )
+    return [
+        Piece(container, {name: in_run(one, run) for name, one in components.items()}, times)
+        for run in range(runs)
+    ]

@@ -81,10 +81,14 @@ class Snapshots:
         return [range(*pair) for pair in pairwise(ends)]
 
     def _by_run(self, rows: Rows) -> list[tuple[Run, Rows]]:
-        parts = [rows[(rows >= span.start) & (rows < span.stop)] - span.start for span in self.spans]
+        parts = [
+            rows[(rows >= span.start) & (rows < span.stop)] - span.start for span in self.spans
+        ]
         return [(run, part) for run, part in zip(self.runs, parts, strict=True) if len(part)]
 
-    def read(self, times: slice | Sequence[int] | Rows = slice(None), points: slice = slice(None)) -> NDArray[Any]:
+    def read(
+        self, times: slice | Sequence[int] | Rows = slice(None), points: slice = slice(None)
+    ) -> NDArray[Any]:
         """Some snapshots, by number, on a stretch of the reduced vector. Masked points are 0."""
         rows = np.atleast_1d(np.arange(len(self))[times])
         first, end, step = points.indices(self.layout.size)
@@ -140,8 +144,13 @@ def _checked(run: Run, rows: Rows, field: FieldLayout, points: slice) -> NDArray
     if not stray.any():
         return np.where(mask, 0, block)
     row, point = np.unravel_index(stray.argmax(), stray.shape)
-    found = "is NaN in other snapshots but not" if mask[point] else f"is {block[row, point]}".replace("nan", "NaN")
+    found = (
+        "is NaN in other snapshots but not"
+        if mask[point]
+        else f"is {block[row, point]}".replace("nan", "NaN")
+    )
     raise Error(
         f"{run.origin}: {field.place(points.start + int(point))} {found} in snapshot {rows[row]}. "
-        "Only points that are NaN throughout are masked. Mend it, or leave it out with --times or --crop."
+        "Only points that are NaN throughout are masked. Mend it, or leave it out with --times or "
+        "--crop."
     )

@@ -16,14 +16,18 @@ from podleap.snapshots.variables import Container, Key, Variable
 MAPPED_BYTES = 64 << 20
 
 
-def _strided(path: Path, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...]) -> Variable:
+def _strided(
+    path: Path, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...]
+) -> Variable:
     """Maps a little of the file at a time, so that it counts against no limit on memory."""
 
     def read(key: Key) -> NDArray[Any]:
         ranges = [range(extent)[part] for extent, part in zip(shape, key, strict=True)]
         steps = [stride * part.step for stride, part in zip(strides, ranges, strict=True)]
         out = np.empty([len(part) for part in ranges], dtype)
-        corner = offset + sum(part.start * stride for part, stride in zip(ranges, strides, strict=True))
+        corner = offset + sum(
+            part.start * stride for part, stride in zip(ranges, strides, strict=True)
+        )
         _copy(path, corner, steps, out)
         return out
 
@@ -44,36 +48,64 @@ def _copy(path: Path, corner: int, strides: list[int], out: NDArray[Any]) -> Non
 
 def _strides(shape: tuple[int, ...], order: str, itemsize: int) -> tuple[int, ...]:
     return tuple(
-        itemsize * math.prod(shape[:axis] if order == "F" else shape[axis + 1 :]) for axis in range(len(shape))
+        itemsize * math.prod(shape[:axis] if order == "F" else shape[axis + 1 :])
+        for axis in range(len(shape))
     )
 
 
 def read_npy(path: Path, name: str) -> list[Container]:
     with path.open("rb") as file:
         first_version = np.lib.format.read_magic(file) == (1, 0)
-        read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+        read_header = (
+            np.lib.format.read_array_header_1_0
+            if first_version
+            else np.lib.format.read_array_header_2_0
+        )
         shape, fortran, dtype = read_header(file)
         offset = file.tell()
     needed, found = offset + math.prod(shape) * dtype.itemsize, path.stat().st_size
     if found < needed and not dtype.hasobject:
-        raise Error(f"{path} is truncated: it has {found} of {needed} bytes. Copy it again, or leave it out.")
+        raise Error(
+            f"{path} is truncated: it has {found} of {needed} bytes. "
+            "Copy it again, or leave it out."
+        )
     strides = _strides(shape, "F" if fortran else "C", dtype.itemsize)
     return [Container(str(path), {name: _strided(path, offset, dtype, shape, strides)})]
 
 
-def _stated_format(path: Path, options: Options) -> tuple[tuple[int, ...], np.dtype[Any], Literal["C", "F"]]:
-    if options.shape is None or options.dtype is None or (options.order or "").upper() not in ("C", "F"):
+def _stated_format(
+    path: Path, options: Options
+) -> tuple[tuple[int, ...], np.dtype[Any], Literal["C", "F"]]:
+    if (
+        options.shape is None
+        or options.dtype is None
+        or (options.order or "").upper() not in ("C", "F")
+    ):
         raise Error(
-            f"{path} is not HDF5, NetCDF, MATLAB or NumPy. If it is raw binary, give --shape, --dtype "
+            f"{path} is not HDF5, NetCDF, MATLAB or NumPy. If it is raw binary, give --shape, "
+            "--dtype "
             "and --order, as in --shape 128,64,32 --dtype float64 --order F."
         )
     try:
-        given = words(options.shape.lower().replace("x", ",")) if isinstance(options.shape, str) else options.shape
+        given = (
+            words(options.shape.lower().replace("x", ","))
+            if isinstance(options.shape, str)
+            else options.shape
+        )
         shape, dtype = tuple(int(extent) for extent in given), np.dtype(options.dtype)
     except (TypeError, ValueError) as failure:
-        raise Error(f"--shape {options.shape} or --dtype {options.dtype} is not valid: {failure}") from None
-    if not shape or min(shape) < 1 or dtype.kind not in "fiu" or min(options.header, options.trailer) < 0:
-        raise Error("--shape, --header and --trailer must be positive, and --dtype a type of number.")
+        raise Error(
+            f"--shape {options.shape} or --dtype {options.dtype} is not valid: {failure}"
+        ) from None
+    if (
+        not shape
+        or min(shape) < 1
+        or dtype.kind not in "fiu"
+        or min(options.header, options.trailer) < 0
+    ):
+        raise Error(
+            "--shape, --header and --trailer must be positive, and --dtype a type of number."
+        )
     return shape, dtype, "F" if (options.order or "").upper() == "F" else "C"
 
 
@@ -85,7 +117,8 @@ def read_raw(path: Path, names: list[str], options: Options) -> list[Container]:
     count, left = divmod(payload, field_bytes * len(names))
     if count < 1 or left:
         raise Error(
-            f"{path} has {payload} bytes, which is not a whole number of snapshots of {field_bytes * len(names)} bytes. "
+            f"{path} has {payload} bytes, which is not a whole number of snapshots of "
+            f"{field_bytes * len(names)} bytes. "
             "It is truncated, or --shape, --dtype, --fields, --header or --trailer is off."
         )
     strides = (field_bytes * len(names), *_strides(shape, order, dtype.itemsize))

@@ -28,7 +28,7 @@ def _read_netcdf(path: Path) -> list[Container]:
 
     def read(name: str, key: Key) -> NDArray[Any]:
         with netCDF4.Dataset(path) as file:
-            values = np.ma.asarray(file[name][key or ...])
+            values: Any = np.ma.asarray(file[name][key or ...])
         return np.asarray(values.astype(np.result_type(values, np.float32)).filled(np.nan))
 
     container = Container(str(path))
@@ -38,7 +38,9 @@ def _read_netcdf(path: Path) -> list[Container]:
             groups.extend(group.groups.values())
             for name, one in group.variables.items():
                 full = f"{group.path}/{name}".lstrip("/")
-                container.variables[full] = Variable(one.shape, np.dtype(one.dtype), partial(read, full), one.dimensions)
+                container.variables[full] = Variable(
+                    one.shape, np.dtype(one.dtype), partial(read, full), one.dimensions
+                )
     return [container]
 
 
@@ -46,10 +48,12 @@ def _read_matlab(path: Path) -> list[Container]:
     import scipy.io
 
     def flatten(prefix: str, members: Mapping[str, Any]) -> dict[str, Variable]:
-        found = {}
+        found: dict[str, Variable] = {}
         for name, value in members.items():
             if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-                found |= flatten(f"{prefix}{name}/", {key: value[key].item() for key in value.dtype.names})
+                found |= flatten(
+                    f"{prefix}{name}/", {key: value[key].item() for key in value.dtype.names}
+                )
             elif isinstance(value, np.ndarray):
                 found[prefix + name] = Variable.of(value)
         return found
@@ -88,7 +92,9 @@ def _in_memory(array: Any) -> Variable:
         array = array.detach().cpu()
         return Variable.of(array.double() if array.element_size() == 8 else array.float())
     if hasattr(array, "dims") and hasattr(array, "coords"):  # An xarray, which may be lazy.
-        return Variable(array.shape, array.dtype, lambda key: array[key].to_numpy(), tuple(map(str, array.dims)))
+        return Variable(
+            array.shape, array.dtype, lambda key: array[key].to_numpy(), tuple(map(str, array.dims))
+        )
     if isinstance(array, h5py.Dataset):
         return Variable(array.shape, array.dtype, array.__getitem__)
     return Variable.of(array)
@@ -96,7 +102,11 @@ def _in_memory(array: Any) -> Variable:
 
 def read_memory(source: Any) -> list[Container]:
     """A mapping of names to arrays, such as an xarray Dataset, or a single array."""
-    arrays = dict(source) if isinstance(source, Mapping) else {getattr(source, "name", None) or "field": source}
+    arrays = (
+        dict(source)
+        if isinstance(source, Mapping)
+        else {getattr(source, "name", None) or "field": source}
+    )
     for array in list(arrays.values()):
         arrays |= getattr(array, "coords", {})
     variables = {str(name): _in_memory(array) for name, array in arrays.items()}

@@ -36,14 +36,22 @@ def coordinates(container: Container, component: Component, options: Options) ->
     """One line for each axis of space, or none at all."""
     shape, dims = component.shape, component.variable.dims
     names = words(options.axes) or [dims[axis] for axis in component.space_axes if dims]
-    lines = {name: line for name in names or SPACE_NAMES if (line := _line(container, name)) is not None}
+    lines = {
+        name: line for name in names or SPACE_NAMES if (line := _line(container, name)) is not None
+    }
     orders = [tuple(names)] if names else list(itertools.permutations(lines, len(shape)))
-    fitting = [order for order in orders if tuple(len(lines.get(name, [0])) for name in order) == shape]
+    fitting = [
+        order for order in orders if tuple(len(lines.get(name, [0])) for name in order) == shape
+    ]
     if options.axes and not fitting:
-        raise Error(f'--axes is {",".join(names)}, but {container.origin} has no such coordinates for "{component.parent}" {shape}.')
+        raise Error(
+            f"--axes is {','.join(names)}, but {container.origin} has no such coordinates for "
+            f'"{component.parent}" {shape}.'
+        )
     if len(fitting) > 1 and options.weighted and any(map(is_stretched, lines.values())):
         raise Error(
-            f'{container.origin}: the grid is stretched, and the axes of "{component.parent}" {shape} could be '
+            f'{container.origin}: the grid is stretched, and the axes of "{component.parent}" '
+            f"{shape} could be "
             f"{' or '.join(','.join(order) for order in fitting[:2])}. Say which with --axes."
         )
     return [lines.get(name, np.zeros(1)) for name in fitting[0]] if fitting else []
@@ -54,5 +62,8 @@ def widths(lines: list[Line], origin: str) -> list[Line]:
     if not any(map(is_stretched, lines)):
         return []
     if any(abs(np.sign(np.diff(line)).sum()) != len(line) - 1 for line in lines):
-        raise Error(f"{origin}: the coordinates are not in order, so they give no weights. Use --no-weighted.")
+        raise Error(
+            f"{origin}: the coordinates are not in order, so they give no weights. "
+            "Use --no-weighted."
+        )
     return [np.abs(np.gradient(line)) if len(line) > 1 else np.ones(1) for line in lines]

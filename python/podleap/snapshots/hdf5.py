@@ -20,7 +20,9 @@ def _check_sources(dataset: h5py.Dataset, path: Path) -> None:
     for source in dataset.virtual_sources() if dataset.is_virtual else []:
         name = source.file_name
         if name != "." and not any(place.exists() for place in (path.parent / name, Path(name))):
-            raise Error(f'{path}: the virtual dataset "{dataset.name}" needs {name}, which is missing.')
+            raise Error(
+                f'{path}: the virtual dataset "{dataset.name}" needs {name}, which is missing.'
+            )
 
 
 def _variable(dataset: h5py.Dataset, path: Path, dims: tuple[str, ...] = ()) -> Variable:
@@ -32,9 +34,13 @@ def _variable(dataset: h5py.Dataset, path: Path, dims: tuple[str, ...] = ()) -> 
         with h5py.File(path, "r", locking=False) as file:
             return np.asarray(file[name][key[::-1]].T if transposed else file[name][key])
 
-    labels = dims or tuple(axis.label or (Path(axis[0].name).name if len(axis) else "") for axis in dataset.dims)
+    labels = dims or tuple(
+        axis.label or (Path(axis[0].name).name if len(axis) else "") for axis in dataset.dims
+    )
     shape = dataset.shape or ()
-    return Variable(shape[::-1] if transposed else shape, dataset.dtype, read, labels if any(labels) else ())
+    return Variable(
+        shape[::-1] if transposed else shape, dataset.dtype, read, labels if any(labels) else ()
+    )
 
 
 def _time_attribute(group: h5py.Group) -> NDArray[Any] | None:
@@ -46,7 +52,9 @@ def _dedalus(file: h5py.File, path: Path) -> Container:
     container = Container(str(path), times=file["scales/sim_time"][()])
     for name, task in file["tasks"].items():
         if not np.all(task.attrs.get("grid_space", True)):
-            raise Error(f"{path}: task \"{name}\" holds spectral coefficients. Save it with layout='g'.")
+            raise Error(
+                f"{path}: task \"{name}\" holds spectral coefficients. Save it with layout='g'."
+            )
         dims = tuple(axis.label or COMPONENT for axis in task.dims)
         container.variables[name] = _variable(task, path, dims)
         for label, axis in list(zip(dims, task.dims, strict=True))[1:]:
@@ -65,7 +73,9 @@ def _the_well(file: h5py.File, path: Path) -> Container:
         for name, dataset in file.get(f"t{order}_fields", {}).items():
             if dataset.attrs.get("time_varying", True):
                 runs = (RUN,) if dataset.attrs.get("sample_varying", True) else ()
-                container.variables[name] = _variable(dataset, path, (*runs, "t", *space, *[COMPONENT] * order))
+                container.variables[name] = _variable(
+                    dataset, path, (*runs, "t", *space, *[COMPONENT] * order)
+                )
     return container
 
 
@@ -79,10 +89,16 @@ def _split_steps(file: h5py.File, whole: Container) -> list[Container]:
     steps = max(families.values(), key=len, default={})
     if len(steps) < 2:
         return [whole]
-    shared = {path: one for path, one in whole.variables.items() if not path.startswith(tuple(f"{step}/" for step in steps))}
+    shared = {
+        path: one
+        for path, one in whole.variables.items()
+        if not path.startswith(tuple(f"{step}/" for step in steps))
+    }
     return [
         Container(f"{whole.origin}:/{step}", steps[step] | shared, _time_attribute(file[step]))
-        for step in natsorted(steps, key=lambda step: [float(n) for n in re.findall(r"\d+\.?\d*", step)])
+        for step in natsorted(
+            steps, key=lambda step: [float(n) for n in re.findall(r"\d+\.?\d*", step)]
+        )
     ]
 
 
@@ -97,9 +113,9 @@ def read_hdf5(path: Path) -> list[Container]:
         own = ("xdmf/", "forecast/") if file.attrs.get("written_by") == "podleap" else ()
 
         def collect(name: str, item: h5py.HLObject) -> None:
-            if isinstance(item, h5py.Dataset) and not name.startswith(("#", *own)):
-                if item.attrs.get("MATLAB_class", b"") not in (b"char", b"logical"):
-                    whole.variables[name] = _variable(item, path)
+            is_text = item.attrs.get("MATLAB_class", b"") in (b"char", b"logical")
+            if isinstance(item, h5py.Dataset) and not (is_text or name.startswith(("#", *own))):
+                whole.variables[name] = _variable(item, path)
 
         file.visititems(collect)
         return _split_steps(file, whole)

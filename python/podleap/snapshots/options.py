@@ -26,7 +26,9 @@ def parse_slice(given: slice | str | None, option: str) -> slice:
         except ValueError:
             bounds = []
         if len(bounds) not in (2, 3):
-            raise Error(f'{option} is "{given}", but must be first:end or first:end:stride, in indices.')
+            raise Error(
+                f'{option} is "{given}", but must be first:end or first:end:stride, in indices.'
+            )
         parsed = slice(*bounds)
     if parsed.step is not None and parsed.step < 1:
         raise Error(f"{option} has the stride {parsed.step}, but it must be 1 or more.")
@@ -82,7 +84,9 @@ class Options:
             entries = [self.group] if isinstance(self.group, str) else self.group or []
             if not all("=" in entry for entry in entries):
                 raise Error(f"--group is {self.group!r}, but must be like velocity=u,v.")
-            lists = [(entry.partition("=")[0].strip(), entry.partition("=")[2]) for entry in entries]
+            lists = [
+                (entry.partition("=")[0].strip(), entry.partition("=")[2]) for entry in entries
+            ]
         return {name: group for group, names in lists for name in words(names)}
 
     @property

@@ -26,7 +26,10 @@ class RecordedRun(Run):
         self._folder = _core.Folder(path)
         self._folder.expect_kind("recording")
         if options.polymer or options.interval or options.time_axis is not None:
-            raise Error(f"{path} is a recording, which knows its polymer, interval and axes. Leave those options out.")
+            raise Error(
+                f"{path} is a recording, which knows its polymer, interval and axes. "
+                "Leave those options out."
+            )
         manifest = json.loads(self._folder.manifest)
         self._chosen = np.array(chosen_rows(self._folder.rows("snapshots"), options, self.origin))
         self._unverified = set(self._chosen.tolist())
@@ -51,7 +54,10 @@ class RecordedRun(Run):
                     shape=tuple(len(axis) for axis in axes),
                     group=options.groups.get(one.name, field.group),
                     polymer=field.polymer if whole_polymer else "",
-                    coordinates=[np.take(line, axis).tolist() for line, axis in zip(field.coordinates, axes, strict=False)],
+                    coordinates=[
+                        np.take(line, axis).tolist()
+                        for line, axis in zip(field.coordinates, axes, strict=False)
+                    ],
                 )
             )
         self.layout = Layout(fields)
@@ -60,14 +66,23 @@ class RecordedRun(Run):
     def _read(self, array: str, rows: list[int], field: FieldLayout, points: slice) -> NDArray[Any]:
         stored, axes = self._stored[field.name]
         if stored.shape == field.shape:
-            return self._folder.read_block(array, rows, stored.offset + points.start, points.stop - points.start)
+            return self._folder.read_block(
+                array, rows, stored.offset + points.start, points.stop - points.start
+            )
         kept = np.unravel_index(np.arange(points.start, points.stop), field.shape)
-        places = np.ravel_multi_index([np.take(axis, index) for axis, index in zip(axes, kept, strict=True)], stored.shape)
+        places = np.ravel_multi_index(
+            [np.take(axis, index) for axis, index in zip(axes, kept, strict=True)], stored.shape
+        )
         first, count = stored.offset + int(places[0]), int(places[-1] - places[0]) + 1
-        return np.concatenate([self._folder.read_block(array, [row], first, count)[:, places - places[0]] for row in rows])
+        return np.concatenate(
+            [
+                self._folder.read_block(array, [row], first, count)[:, places - places[0]]
+                for row in rows
+            ]
+        )
 
     def read(self, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
-        # A checksum covers a whole snapshot. Those who read parts of it share that work in `verify`.
+        # A checksum covers a whole snapshot. Ranks that read parts share that work in `verify`.
         if points.stop - points.start == field.size:
             self.verify(rows)
         return self._read("snapshots", self._chosen[rows].tolist(), field, points)

@@ -34,7 +34,9 @@ def select(parents: dict[str, str], options: Options, origin: str) -> list[Selec
     if len(polymer_words) == 1 and len(tensor) in TENSOR_ENTRIES:
         polymer = [f"{parents[tensor[0]]}_{entry}" for entry in TENSOR_ENTRIES[len(tensor)]]
     if polymer and len(polymer) not in (3, 4, 6):
-        raise Error(f"--polymer names {len(polymer)} components, but needs xx,xy,yy, then zz, then xz,yz.")
+        raise Error(
+            f"--polymer names {len(polymer)} components, but needs xx,xy,yy, then zz, then xz,yz."
+        )
 
     names: dict[str, str] = {}
     for word in words(options.fields) or parents:
@@ -44,7 +46,10 @@ def select(parents: dict[str, str], options: Options, origin: str) -> list[Selec
     groups = options.groups
     known = {*names.values(), *(parents[source] for source in names)}
     if unknown := groups.keys() - known:
-        raise Error(f"--group names {', '.join(sorted(unknown))}, but the fields are {', '.join(names.values())}.")
+        raise Error(
+            f"--group names {', '.join(sorted(unknown))}, but the fields are "
+            f"{', '.join(names.values())}."
+        )
     plain = [
         Selected(name, source, groups.get(name, groups.get(parents[source], "default")))
         for source, name in names.items()

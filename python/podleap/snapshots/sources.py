@@ -29,15 +29,24 @@ def _is_path(source: Any) -> bool:
 
 def _in_order(paths: list[Any]) -> list[Any]:
     # Unsigned floats, so that t0.25 precedes t0.5, and _9 precedes _10.
-    return natsorted(paths, key=lambda path: str(Path(path).with_suffix("")), alg=ns.FLOAT | ns.NOEXP)
+    return natsorted(
+        paths, key=lambda path: str(Path(path).with_suffix("")), alg=ns.FLOAT | ns.NOEXP
+    )
 
 
 def _files(pattern: str | os.PathLike[str]) -> list[Path]:
     path = Path(pattern).expanduser()
     if path.is_dir():
-        found = [one for one in path.iterdir() if one.suffix.lower() in DATA_SUFFIXES and not one.name.startswith(".")]
+        found = [
+            one
+            for one in path.iterdir()
+            if one.suffix.lower() in DATA_SUFFIXES and not one.name.startswith(".")
+        ]
         if not found:
-            raise Error(f"{path} is not a recording, and holds no file ending in {', '.join(DATA_SUFFIXES)}.")
+            raise Error(
+                f"{path} is not a recording, and holds no file ending in "
+                f"{', '.join(DATA_SUFFIXES)}."
+            )
         return _in_order(found)
     found = [path] if path.exists() else [Path(one) for one in glob.glob(str(path))]  # noqa: PTH207
     if not found:
@@ -100,7 +109,12 @@ def open_snapshots(source: Any, **options: Any) -> Snapshots:
         sources = _in_order(sources)
     runs: list[Run | list[Piece]] = []
     for run in (run for one in sources for run in _open_one(one, settings)):
-        if runs and isinstance(runs[-1], list) and isinstance(run, list) and continues(runs[-1][-1], run[0]):
+        if (
+            runs
+            and isinstance(runs[-1], list)
+            and isinstance(run, list)
+            and continues(runs[-1][-1], run[0])
+        ):
             runs[-1] += run
         else:
             runs.append(run)

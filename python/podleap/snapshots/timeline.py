@@ -38,12 +38,15 @@ def _check_even(values: NDArray[Any], origins: list[str], what: str, more_advice
     else:
         cause = "some are missing" if steps[n] > 1.5 * usual else "they are uneven"
     raise Error(
-        f"{origins[n + 1]}: the {what} steps from {values[n]:.10g} to {values[n + 1]:.10g} at snapshot {n + 1}, but usually "
+        f"{origins[n + 1]}: the {what} steps from {values[n]:.10g} to {values[n + 1]:.10g} at "
+        f"snapshot {n + 1}, but usually "
         f"by {usual:.6g}: {cause}. Choose an even stretch with --times.{more_advice}"
     )
 
 
-def timeline(pieces: list[Piece], chosen: range, options: Options) -> tuple[NDArray[np.float64], float | None]:
+def timeline(
+    pieces: list[Piece], chosen: range, options: Options
+) -> tuple[NDArray[np.float64], float | None]:
     """The times of the chosen snapshots, and their interval."""
     origins = [piece.container.origin for piece in pieces for _ in range(piece.snapshots)]
     origins = [origins[row] for row in chosen]
@@ -52,14 +55,21 @@ def timeline(pieces: list[Piece], chosen: range, options: Options) -> tuple[NDAr
     count = np.arange(len(chosen), dtype=float)
     numbers = [re.findall(r"(\d+)(?:\.\D\w*)?$", origin) for origin in origins]
     if times is None and len(set(origins)) == len(origins) > 2 and all(numbers):
-        _check_even(np.array([int(found[0]) for found in numbers]), origins, "number in the name", "")
+        _check_even(
+            np.array([int(found[0]) for found in numbers]), origins, "number in the name", ""
+        )
     if options.interval is not None:
         start = chosen.start * options.interval if times is None else float(times[0])
         return start + count * options.interval * chosen.step, options.interval * chosen.step
 
     if times is None or len(times) < 2:
         return np.array(chosen, float), None
-    _check_even(times, origins, "time", " Name the parts as separate runs, or give --interval to take them as evenly spaced.")
+    _check_even(
+        times,
+        origins,
+        "time",
+        " Name the parts as separate runs, or give --interval to take them as evenly spaced.",
+    )
     # Rounded to what the file can tell, so that 0.1 in float32 is again 0.1.
     digits = 6 if times.dtype.itemsize == 4 else 12
     interval = float(f"{(float(times[-1]) - float(times[0])) / (len(times) - 1):.{digits}g}")

@@ -55,5 +55,7 @@ class Container:
 
     def named(self, *names: str) -> Variable | None:
         """The first variable that goes by one of these names, in any group or letter case."""
-        leaves = {path.rpartition("/")[2].lower(): one for path, one in reversed(self.variables.items())}
+        leaves = {
+            path.rpartition("/")[2].lower(): one for path, one in reversed(self.variables.items())
+        }
         return next((leaves[name.lower()] for name in names if name.lower() in leaves), None)

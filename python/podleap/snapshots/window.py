@@ -15,9 +15,14 @@ from podleap.snapshots.options import Options
 def cropped_axes(shape: tuple[int, ...], options: Options, name: str) -> list[range]:
     """The indices that remain along each axis."""
     crops = options.crops
-    axes = [range(extent)[crop] for extent, crop in zip(shape, crops + [slice(None)] * 3, strict=False)]
+    axes = [
+        range(extent)[crop] for extent, crop in zip(shape, crops + [slice(None)] * 3, strict=False)
+    ]
     if len(crops) > len(shape) or not all(axes):
-        raise Error(f'field "{name}" has the shape {shape}' + (f", which --crop {options.crop} does not fit." if crops else "."))
+        raise Error(
+            f'field "{name}" has the shape {shape}'
+            + (f", which --crop {options.crop} does not fit." if crops else ".")
+        )
     return axes
 
 

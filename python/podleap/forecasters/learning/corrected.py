@@ -22,7 +22,7 @@ def _eigen(samples: Matrix) -> tuple[Matrix, Matrix]:
 
 
 class CorrectedLinear(nn.Module):
-    """A fitted linear model, plus a correction on the scale of its residuals that starts at zero."""
+    """A fitted linear model, plus a correction on the scale of its residuals, at first zero."""
 
     matrix: Tensor
     bias: Tensor
@@ -37,8 +37,13 @@ class CorrectedLinear(nn.Module):
         squares, vectors = _eigen(inputs * gain)
         whiten = gain[:, None] * vectors / (squares + 1e-4) ** WHITENING
         squares, vectors = _eigen(targets - inputs @ matrix.T - bias)
-        colour = vectors * np.sqrt(squares) * targets.any(axis=0)[:, None]
-        constants = {"matrix": matrix, "bias": bias, "whiten": whiten.T / (inputs @ whiten).std(), "colour": colour}
+        colour = vectors * np.sqrt(squares) * np.reshape(targets.any(axis=0), (-1, 1))
+        constants = {
+            "matrix": matrix,
+            "bias": bias,
+            "whiten": whiten.T / (inputs @ whiten).std(),
+            "colour": colour,
+        }
         for name, value in constants.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32))
 
@@ -54,7 +59,9 @@ class CorrectedLinear(nn.Module):
         x = window.flatten(1)
         z = x @ self.whiten.T
         correction = self.direct(z) + self.output(self.dropout(self.hidden(z).relu()))
-        return torch.unflatten(x @ self.matrix.T + self.bias + correction @ self.colour.T, 1, (self.ahead, -1))
+        return torch.unflatten(
+            x @ self.matrix.T + self.bias + correction @ self.colour.T, 1, (self.ahead, -1)
+        )
 
     @torch.no_grad()
     def folded_weights(self) -> NDArray[np.float32]:

@@ -34,15 +34,24 @@ class Muon(torch.optim.Optimizer):
         by_shape: dict[torch.Size, list[Tensor]] = {}
         for matrix in matrices:
             by_shape.setdefault(matrix.shape, []).append(matrix)
-        super().__init__([{"params": alike} for alike in by_shape.values()], {"lr": 0.0, "weight_decay": weight_decay})
+        super().__init__(
+            [{"params": alike} for alike in by_shape.values()],
+            {"lr": 0.0, "weight_decay": weight_decay},
+        )
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             matrices = group["params"]
-            gradient = torch.stack([torch.zeros_like(one) if one.grad is None else one.grad for one in matrices])
+            gradient = torch.stack(
+                [torch.zeros_like(one) if one.grad is None else one.grad for one in matrices]
+            )
             momentum = self.state[matrices[0]].setdefault("momentum", torch.zeros_like(gradient))
             momentum.lerp_(gradient, 1 - MOMENTUM)
             size = 0.2 * max(matrices[0].shape) ** 0.5
-            for matrix, update in zip(matrices, _orthogonalised(gradient.lerp(momentum, MOMENTUM)), strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).add_(update, alpha=-group["lr"] * size)
+            for matrix, update in zip(
+                matrices, _orthogonalised(gradient.lerp(momentum, MOMENTUM)), strict=True
+            ):
+                matrix.mul_(1 - group["lr"] * group["weight_decay"]).add_(
+                    update, alpha=-group["lr"] * size
+                )

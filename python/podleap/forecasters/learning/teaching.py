@@ -50,7 +50,9 @@ def _private_torch(seed: int, device_name: str) -> Iterator[torch.device]:
     try:
         device = torch.empty(0, device=device_name).device
     except (RuntimeError, AssertionError) as failure:
-        raise Error(f'cannot train on the device "{device_name}": {str(failure).splitlines()[0]}') from None
+        raise Error(
+            f'cannot train on the device "{device_name}": {str(failure).splitlines()[0]}'
+        ) from None
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -74,17 +76,38 @@ def _standardise(network: nn.Sequential, series: Series, target: float = 1.0) ->
     return network
 
 
-def _teach(module: nn.Module, shape: Architecture, unroll: Unroll, batch: int, lesson: Lesson, device: torch.device) -> Forecaster:
+def _teach(
+    module: nn.Module,
+    shape: Architecture,
+    unroll: Unroll,
+    batch: int,
+    lesson: Lesson,
+    device: torch.device,
+) -> Forecaster:
     """The result has neither layers nor an archive yet."""
     task = Task(unroll, shape.window, shape.ahead, batch, lesson.train, lesson.validation)
     # Rounded, since a POD on other ranks differs in its last digits.
     sample = lesson.train.values[lesson.validation.rows, 0]
-    identity = (shape, lesson.recipe, lesson.seed, lesson.forcing, lesson.train.spans, lesson.validation.spans,
-                repr(module), np.round(sample / sample.std(), 3).tolist())
+    identity = (
+        shape,
+        lesson.recipe,
+        lesson.seed,
+        lesson.forcing,
+        lesson.train.spans,
+        lesson.validation.spans,
+        repr(module),
+        np.round(sample / sample.std(), 3).tolist(),
+    )
     name = hashlib.sha256(pickle.dumps(repr(identity))).hexdigest()[:16]
     checkpoint = lesson.workspace / f"{name}.checkpoint" if lesson.workspace else None
     with progress_bar(f"Training {shape.name}", lesson.recipe.epochs, lesson.progress) as advance:
-        history = train(Trainer(module, task, lesson.recipe, device), unroll_windows, lesson.seed, checkpoint, advance)
+        history = train(
+            Trainer(module, task, lesson.recipe, device),
+            unroll_windows,
+            lesson.seed,
+            checkpoint,
+            advance,
+        )
     record = {
         "recipe": lesson.recipe.name,
         "seed": lesson.seed,
@@ -94,35 +117,61 @@ def _teach(module: nn.Module, shape: Architecture, unroll: Unroll, batch: int, l
         "seconds": [round(seconds, 2) for seconds in history.seconds],
         "one_call_errors": [min(1e30, errors[0]) for errors in history.errors],
     }
-    return Forecaster(shape.name, lesson.train.values.shape[1], shape.window, shape.ahead, lesson.forcing, training=record)
+    return Forecaster(
+        shape.name,
+        lesson.train.values.shape[1],
+        shape.window,
+        shape.ahead,
+        lesson.forcing,
+        training=record,
+    )
 
 
 def train_lstm(shape: Architecture, lesson: Lesson) -> Forecaster:
     with _private_torch(lesson.seed, lesson.device) as device:
-        network = _standardise(build_network(shape.layers(), shape.channels, shape.window), lesson.train, lesson.recipe.input_deviation)
+        network = _standardise(
+            build_network(shape.layers(), shape.channels, shape.window),
+            lesson.train,
+            lesson.recipe.input_deviation,
+        )
         unroll = unroll_windows if lesson.recipe.name == AUTHORS.name else unroll_causally
-        taught = _teach(network, shape, unroll, max(POSITIONS_PER_BATCH // shape.window, 4), lesson, device)
+        taught = _teach(
+            network, shape, unroll, max(POSITIONS_PER_BATCH // shape.window, 4), lesson, device
+        )
     return replace(taught, layers=shape.layers(), weights=flat_weights(network))
 
 
 def train_corrected(linear: Forecaster, width: int, lesson: Lesson) -> Forecaster:
-    shape = Architecture("linear-mlp", lesson.train.channels.shape[1], linear.window, linear.ahead, width=width)
+    shape = Architecture(
+        "linear-mlp", lesson.train.channels.shape[1], linear.window, linear.ahead, width=width
+    )
     if lesson.recipe.name != AUTHORS.name:
         lesson = replace(lesson, recipe=replace(lesson.recipe, **CORRECTION))
     with _private_torch(lesson.seed, lesson.device) as device:
         module = CorrectedLinear(linear, lesson.train, width)
         taught = _teach(module, shape, unroll_windows, 128, lesson, device)
     weights = module.folded_weights()
-    return replace(taught, layers=shape.layers(), weights=weights, training=taught.training | {"parameters": weights.size})
+    return replace(
+        taught,
+        layers=shape.layers(),
+        weights=weights,
+        training=taught.training | {"parameters": weights.size},
+    )
 
 
 def train_own(own: object, window: int, ahead: int, lesson: Lesson) -> Forecaster:
     """Trains a copy of a user's module on standardised coefficients."""
     if not isinstance(own, nn.Module):
-        raise Error(f"a forecaster is a name, a TorchScript file or a torch.nn.Module, not {type(own).__name__}.")
+        raise Error(
+            "a forecaster is a name, a TorchScript file or a torch.nn.Module, not "
+            f"{type(own).__name__}."
+        )
     channels = lesson.train.channels.shape[1]
     shape = Architecture(type(own).__name__, channels, window, ahead)
-    contract = f"the module must map (batch, window, channels) = (2, {window}, {channels}) to (2, {ahead}, {channels})"
+    contract = (
+        f"the module must map (batch, window, channels) = (2, {window}, {channels}) to (2, "
+        f"{ahead}, {channels})"
+    )
     with _private_torch(lesson.seed, lesson.device) as device:
         module = copy.deepcopy(own).to("cpu", torch.float32).eval()
         try:
@@ -132,7 +181,9 @@ def train_own(own: object, window: int, ahead: int, lesson: Lesson) -> Forecaste
         if found != (2, ahead, channels):
             raise Error(f"{contract}, but gives {found}.")
         if not any(tensor.requires_grad for tensor in module.parameters()):
-            raise Error("the module has no parameters to train. Save it as TorchScript, and give the file.")
+            raise Error(
+                "the module has no parameters to train. Save it as TorchScript, and give the file."
+            )
         network = _standardise(wrap_in_scales(module, channels), lesson.train)
         taught = _teach(network, shape, unroll_windows, 32, lesson, device)
         return replace(taught, archive=to_archive(network, window, channels))

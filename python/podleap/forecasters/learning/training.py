@@ -59,7 +59,18 @@ def _optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer
     trained = [tensor for tensor in module.parameters() if tensor.requires_grad]
     matrices = [tensor for tensor in trained if tensor.dim() == 2 and recipe.muon]
     others = [tensor for tensor in trained if tensor.dim() != 2 or not matrices]
-    return [*([Muon(matrices, recipe.weight_decay)] if matrices else []), *([torch.optim.AdamW(others, weight_decay=0 if matrices else recipe.weight_decay, fused=True)] if others else [])]
+    return [
+        *([Muon(matrices, recipe.weight_decay)] if matrices else []),
+        *(
+            [
+                torch.optim.AdamW(
+                    others, weight_decay=0 if matrices else recipe.weight_decay, fused=True
+                )
+            ]
+            if others
+            else []
+        ),
+    ]
 
 
 class Trainer:
@@ -69,7 +80,9 @@ class Trainer:
         self.modes = task.train.values.shape[1]
         self.variance = float(task.train.values[task.train.rows].var())
         shortest = min(task.train.longest - task.window, task.validation.longest)
-        future = task.ahead * max(1, min(math.ceil(recipe.rollout_calls / task.ahead), shortest // (2 * task.ahead)))
+        future = task.ahead * max(
+            1, min(math.ceil(recipe.rollout_calls / task.ahead), shortest // (2 * task.ahead))
+        )
         self.offsets = torch.arange(-task.window, future)
         self.starts = torch.tensor(task.train.starts(task.window, future))
         self.held_out = torch.tensor(task.validation.starts(task.window, future, most=256))
@@ -83,24 +96,39 @@ class Trainer:
             shuffled = self.starts[torch.randperm(len(self.starts))]
             return [(batch, AUTHORS_DECAY**epoch) for batch in shuffled.split(AUTHORS_BATCH)]
         drawn = self.starts[torch.randint(len(self.starts), (BATCHES_PER_EPOCH, self.task.batch))]
-        done = [(epoch + (n + 1) / BATCHES_PER_EPOCH) / self.recipe.epochs for n in range(BATCHES_PER_EPOCH)]
-        return [(batch, min(part / WARM_UP, math.cos(part * math.pi / 2) ** 2)) for batch, part in zip(drawn, done, strict=True)]
+        done = [
+            (epoch + (n + 1) / BATCHES_PER_EPOCH) / self.recipe.epochs
+            for n in range(BATCHES_PER_EPOCH)
+        ]
+        return [
+            (batch, min(part / WARM_UP, math.cos(part * math.pi / 2) ** 2))
+            for batch, part in zip(drawn, done, strict=True)
+        ]
 
     def _errors(self, unroll: Unroll, starts: Tensor) -> Tensor:
         sequences = self.values[starts[:, None] + self.offsets]
-        return unroll(self.module, sequences, self.task.window, self.task.ahead, self.modes) / self.variance
+        return (
+            unroll(self.module, sequences, self.task.window, self.task.ahead, self.modes)
+            / self.variance
+        )
 
     def run_epoch(self, validate: Unroll) -> None:
         began, history = time.perf_counter(), self.history
         epoch = len(history.errors)
         self.module.train()
         for starts, rate in self._batches(epoch):
-            for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
+            for group in (
+                group for optimiser in self.optimisers for group in optimiser.param_groups
+            ):
                 group["lr"] = rate * self.recipe.learning_rate
             errors = self._errors(self.task.unroll, starts)
-            loss = errors.mean() if self.recipe.name == AUTHORS.name else _rollout_loss(errors, self.recipe.later_calls)
+            loss = (
+                errors.mean()
+                if self.recipe.name == AUTHORS.name
+                else _rollout_loss(errors, self.recipe.later_calls)
+            )
             self.module.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             nn.utils.clip_grad_norm_(self.module.parameters(), self.recipe.clip_norm, foreach=True)
             for optimiser in self.optimisers:
                 optimiser.step()
@@ -114,12 +142,19 @@ class Trainer:
     @property
     def finished(self) -> bool:
         done = len(self.history.errors)
-        return done >= self.recipe.epochs or done - self.history.best_epoch > (self.recipe.patience or math.inf)
+        return done >= self.recipe.epochs or done - self.history.best_epoch > (
+            self.recipe.patience or math.inf
+        )
 
     def save(self, path: Path) -> None:
-        state: dict[str, Any] = {"module": self.module.state_dict(), "optimisers": [one.state_dict() for one in self.optimisers]}
+        state: dict[str, Any] = {
+            "module": self.module.state_dict(),
+            "optimisers": [one.state_dict() for one in self.optimisers],
+        }
         path.parent.mkdir(parents=True, exist_ok=True)
-        torch.save(state | {"best": self.best, "history": vars(self.history)}, path.with_suffix(".partial"))
+        torch.save(
+            state | {"best": self.best, "history": vars(self.history)}, path.with_suffix(".partial")
+        )
         path.with_suffix(".partial").replace(path)
 
     def load(self, path: Path) -> None:
@@ -130,7 +165,9 @@ class Trainer:
         self.best, self.history = state["best"], History(**state["history"])
 
 
-def train(trainer: Trainer, validate: Unroll, seed: int, checkpoint: Path | None, advance: Advance) -> History:
+def train(
+    trainer: Trainer, validate: Unroll, seed: int, checkpoint: Path | None, advance: Advance
+) -> History:
     """Leaves the module on the CPU, with the weights of its best epoch."""
     if checkpoint and checkpoint.exists():
         trainer.load(checkpoint)

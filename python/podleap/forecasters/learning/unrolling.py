@@ -6,6 +6,8 @@ squared error of each call. Channels past `modes` hold the phase, which is known
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -24,7 +26,9 @@ def _error(prediction: Tensor, truth: Tensor, modes: int) -> Tensor:
     return nn.functional.mse_loss(prediction[..., :modes], truth[..., :modes])
 
 
-def unroll_windows(module: nn.Module, sequences: Tensor, window: int, ahead: int, modes: int) -> Tensor:
+def unroll_windows(
+    module: nn.Module, sequences: Tensor, window: int, ahead: int, modes: int
+) -> Tensor:
     """Exactly as the engines run any module."""
     known, errors = sequences[:, :window], []
     for truth in sequences[:, window:].split(ahead, 1):
@@ -34,7 +38,9 @@ def unroll_windows(module: nn.Module, sequences: Tensor, window: int, ahead: int
     return torch.stack(errors)
 
 
-def unroll_causally(network: nn.Module, sequences: Tensor, window: int, ahead: int, modes: int) -> Tensor:
+def unroll_causally(
+    network: nn.Module, sequences: Tensor, window: int, ahead: int, modes: int
+) -> Tensor:
     """For the LSTMs, which are causal: one pass gives a target at every position of the window.
 
     Later calls carry the state on in place of rerunning the window, and branch off at several
@@ -58,10 +64,15 @@ def unroll_causally(network: nn.Module, sequences: Tensor, window: int, ahead: i
     future = sequences.shape[1] - window
     truths = torch.cat([sequences[:, end : end + future] for end in ends]).split(ahead, 1)
     prediction = torch.cat([predictions[:, end - 1] for end in ends])
-    state = [(torch.cat([h for h, _ in layer], 1), torch.cat([c for _, c in layer], 1)) for layer in zip(*states[1:], strict=True)]
-    for before, truth in zip(truths, truths[1:], strict=False):
+    state = [
+        (torch.cat([h for h, _ in layer], 1), torch.cat([c for _, c in layer], 1))
+        for layer in zip(*states[1:], strict=True)
+    ]
+    for before, truth in pairwise(truths):
         after: list[State] = []
-        feature = continue_sequence(body, _with_phase(prediction, before, modes), iter(state), after)
+        feature = continue_sequence(
+            body, _with_phase(prediction, before, modes), iter(state), after
+        )
         prediction, state = head(feature[:, -1]), after
         errors.append(_error(prediction, truth, modes))
     return torch.stack(errors)

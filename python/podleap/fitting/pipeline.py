@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
-
 @dataclass(frozen=True)
 class Training:
     """The arguments of `fit` that say how a forecaster is trained and judged."""
@@ -46,7 +45,10 @@ class Training:
 
     def check(self, data: Snapshots) -> None:
         if find_spec("torch") is None:
-            raise Error("fitting needs PyTorch, which is not installed. Fit elsewhere, and copy the model here.")
+            raise Error(
+                "fitting needs PyTorch, which is not installed. "
+                "Fit elsewhere, and copy the model here."
+            )
         if self.recipe not in RECIPES:
             raise Error(f'the recipe is "{self.recipe}", but must be {" or ".join(RECIPES)}.')
         for name in ("epochs", "period", "tolerance"):
@@ -57,18 +59,38 @@ class Training:
 
 
 def reduce_data(
-    data: Snapshots, team: Team, modes: int | None, *, energy: float | None = None, split: Sequence[float] = DEFAULT_SPLIT,
-    memory: int | str = DEFAULT_MEMORY, dtype: str = "float32", progress: bool = False,
+    data: Snapshots,
+    team: Team,
+    modes: int | None,
+    *,
+    energy: float | None = None,
+    split: Sequence[float] = DEFAULT_SPLIT,
+    memory: int | str = DEFAULT_MEMORY,
+    dtype: str = "float32",
+    progress: bool = False,
 ) -> Reduction:
     spans = split_in_time(data.spans, split)
-    basis = decompose(Slab(data, team, parse_bytes(memory)), spans.train_rows, modes, energy, dtype, progress)
+    basis = decompose(
+        Slab(data, team, parse_bytes(memory)), spans.train_rows, modes, energy, dtype, progress
+    )
     return reduce_snapshots(basis, spans)
 
 
-def fit_reduced(reduction: Reduction, request: Request, training: Training, output: PathLike, overwrite: bool, began: float) -> None:
+def fit_reduced(
+    reduction: Reduction,
+    request: Request,
+    training: Training,
+    output: PathLike,
+    overwrite: bool,
+    began: float,
+) -> None:
     from podleap.forecasters.learning.teaching import Lesson, archive_of
 
-    team, interval, period = reduction.basis.slab.team, reduction.basis.slab.data.interval, training.period
+    team, interval, period = (
+        reduction.basis.slab.team,
+        reduction.basis.slab.data.interval,
+        training.period,
+    )
     train, validation = reduction.series(period)
     seen = train.over([Span(span.history, span.history, span.end) for span in validation.spans])
     recipe = RECIPES[training.recipe]
@@ -84,10 +106,23 @@ def fit_reduced(reduction: Reduction, request: Request, training: Training, outp
     )
     with team.sharing_cores():
         forecaster, selection = select(request, lesson, seen, team)
-    calibration = team.on_root(lambda: calibrate(forecaster, reduction, seen, period, training.tolerance))
-    forecaster = replace(forecaster, archive=team.on_root(lambda: archive_of(forecaster, train.channels.shape[1])))
-    cost = {"snapshots": len(reduction.basis.slab.data), "fit_seconds": round(time.perf_counter() - began, 2)}
-    store_model(output, overwrite, reduction, forecaster, {"selection": selection, "calibration": calibration, "cost": cost})
+    calibration = team.on_root(
+        lambda: calibrate(forecaster, reduction, seen, period, training.tolerance)
+    )
+    forecaster = replace(
+        forecaster, archive=team.on_root(lambda: archive_of(forecaster, train.channels.shape[1]))
+    )
+    cost = {
+        "snapshots": len(reduction.basis.slab.data),
+        "fit_seconds": round(time.perf_counter() - began, 2),
+    }
+    store_model(
+        output,
+        overwrite,
+        reduction,
+        forecaster,
+        {"selection": selection, "calibration": calibration, "cost": cost},
+    )
 
 
 def fit(
@@ -153,9 +188,22 @@ def fit(
             _core.check_target(output, overwrite)
         elif team.is_root:
             temporary = tempfile.TemporaryDirectory(prefix="podleap-")
-    path = output if output is not None else team.on_root(lambda: Path(temporary.name if temporary else "", "model"))
+    path = (
+        output
+        if output is not None
+        else team.on_root(lambda: Path(temporary.name if temporary else "", "model"))
+    )
 
-    reduction = reduce_data(snapshots, team, modes, energy=energy, split=split, memory=memory, dtype=dtype, progress=progress)
+    reduction = reduce_data(
+        snapshots,
+        team,
+        modes,
+        energy=energy,
+        split=split,
+        memory=memory,
+        dtype=dtype,
+        progress=progress,
+    )
     fit_reduced(reduction, request, training, path, overwrite, began)
     with team.together():
         return Model(path, keep=temporary)

@@ -1,0 +1,365 @@
+from __future__ import annotations
+
+import collections.abc
+import os
+import pathlib
+import typing
+
+import numpy
+import numpy.typing
+
+__all__: list[str] = [
+    "Checkpoint",
+    "Coupler",
+    "Error",
+    "Event",
+    "Folder",
+    "FolderWriter",
+    "Forecaster",
+    "Host",
+    "Model",
+    "Recorder",
+    "StateReader",
+    "check_mpi",
+    "check_target",
+    "copy_folder",
+    "instruction_set",
+    "polymer_root",
+]
+
+class Error(RuntimeError):
+    """
+    Every failure that podleap reports. Collective calls raise it on every rank.
+    """
+
+class Host:
+    """
+    What takes a host's fields.
+    """
+    def bind(
+        self,
+        name: str,
+        array: typing.Any,
+        *,
+        offset: typing.Any = None,
+        indices: typing.Any = None,
+        group: typing.Any = None,
+        weights: typing.Any = None,
+    ) -> None:
+        """
+        Show this rank's part of a field: a view of the solver's own memory, without halos.
+        """
+    def bind_polymer(
+        self,
+        variable: str,
+        *,
+        xx: typing.Any,
+        xy: typing.Any,
+        yy: typing.Any,
+        zz: typing.Any = None,
+        xz: typing.Any = None,
+        yz: typing.Any = None,
+        extensibility: typing.SupportsFloat | typing.SupportsIndex | None = None,
+        modulus: typing.SupportsFloat | typing.SupportsIndex = 1.0,
+        rest: typing.SupportsFloat | typing.SupportsIndex = 1.0,
+        offset: typing.Any = None,
+        indices: typing.Any = None,
+        group: typing.Any = None,
+        weights: typing.Any = None,
+    ) -> None:
+        """
+        Show the polymer tensor, held as 'conformation', 'log', 'root', 'cholesky', 'log_cholesky', 'stress' or 'peterlin_stress'.
+        """
+    def carry(
+        self, name: str, array: typing.Any, *, offset: typing.Any = None, indices: typing.Any = None
+    ) -> None:
+        """
+        Show memory that a rollback restores and a checkpoint keeps, but no model reduces.
+        """
+
+class StateReader(Host):
+    """
+    The bound fields as reduced values.
+    """
+    def __init__(self, comm: typing.Any) -> None: ...
+    def layout(self) -> str:
+        """
+        The fields of the reduced vector, as in a manifest.
+        """
+    def read(self) -> numpy.typing.NDArray[numpy.float64]:
+        """
+        Collective. This rank's slab.
+        """
+    def runs(self) -> list[tuple[int, int]]:
+        """
+        Where the slab last read lies in the reduced vector: (first, count) of each run.
+        """
+
+class Model(Host):
+    def __init__(self, path: os.PathLike | str | bytes, engine: str) -> None: ...
+    def project(
+        self, fields: dict, snapshots: typing.SupportsInt | typing.SupportsIndex
+    ) -> numpy.typing.NDArray[numpy.float64]:
+        """
+        `fields` must hold every field, time first.
+        """
+    def reconstruct(
+        self, coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], fields: dict
+    ) -> None:
+        """
+        `fields` must hold every field, time first.
+        """
+    def rollout(
+        self,
+        history: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        steps: typing.SupportsInt | typing.SupportsIndex,
+        seed: typing.SupportsInt | typing.SupportsIndex | None,
+        times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+
+class Forecaster:
+    def __init__(
+        self,
+        description: str,
+        parameters: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        archive: bytes,
+        residuals: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        climate_map: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    ) -> None:
+        """
+        Native if the description, a manifest's forecaster section as JSON, has layers.
+        """
+    def rollout(
+        self,
+        history: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        steps: typing.SupportsInt | typing.SupportsIndex,
+        seed: typing.SupportsInt | typing.SupportsIndex | None,
+        times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+
+class Event:
+    """
+    What one call of Coupler.advance did.
+    """
+    @property
+    def anomaly(self) -> float: ...
+    @property
+    def coefficients(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def on_probation(self) -> bool: ...
+    @property
+    def overwritten(self) -> bool: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def residual(self) -> float: ...
+    @property
+    def start(self) -> float: ...
+    @property
+    def time(self) -> float: ...
+    @property
+    def trusted(self) -> bool: ...
+
+class Coupler(Host):
+    """
+    Lets a running solver leap.
+    """
+    def __init__(
+        self, model: os.PathLike | str | bytes, comm: typing.Any = None, engine: str = "auto"
+    ) -> None: ...
+    def advance(
+        self,
+        time: typing.SupportsFloat | typing.SupportsIndex,
+        until: typing.SupportsFloat | typing.SupportsIndex = ...,
+    ) -> Event:
+        """
+        Collective. Read the fields, and perhaps overwrite them by a leap or a rollback.
+        """
+    def check(self) -> None:
+        """
+        Collective. Raise now what the first sample would raise.
+        """
+    def due(self, time: typing.SupportsFloat | typing.SupportsIndex) -> bool:
+        """
+        Whether this is a sampling time.
+        """
+    def fields_at(
+        self,
+        time: typing.SupportsFloat | typing.SupportsIndex,
+        out: collections.abc.Mapping[str, typing.Any],
+    ) -> None:
+        """
+        Write the forecast for a time inside the last leap into the given arrays.
+        """
+    def limit_step(
+        self,
+        time: typing.SupportsFloat | typing.SupportsIndex,
+        dt: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> float:
+        """
+        The largest step up to dt that reaches the next sampling time in equal steps.
+        """
+    def load_settings(self, file: os.PathLike | str | bytes) -> None:
+        """
+        Set each member of a JSON object.
+        """
+    def reject(self) -> None:
+        """
+        On any one rank: make the next advance roll the leap back.
+        """
+    def set(self, key: str, value: typing.Any) -> None:
+        """
+        Change one setting, alike on every rank.
+        """
+    @property
+    def interval(self) -> float: ...
+    @property
+    def modes(self) -> int: ...
+    @property
+    def on_probation(self) -> bool: ...
+
+class Recorder(Host):
+    """
+    Writes a host's fields into a recording.
+    """
+    def __init__(
+        self,
+        path: os.PathLike | str | bytes,
+        comm: typing.Any = None,
+        *,
+        interval: typing.SupportsFloat | typing.SupportsIndex,
+        start: typing.SupportsFloat | typing.SupportsIndex | None = None,
+        dtype: typing.Any = "float32",
+        overwrite: bool = False,
+        resume: bool = False,
+    ) -> None: ...
+    def check(self) -> None:
+        """
+        Collective. Raise now what the first sample would raise.
+        """
+    def due(self, time: typing.SupportsFloat | typing.SupportsIndex) -> bool:
+        """
+        Whether this is a sampling time.
+        """
+    def limit_step(
+        self,
+        time: typing.SupportsFloat | typing.SupportsIndex,
+        dt: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> float:
+        """
+        The largest step up to dt that reaches the next sampling time in equal steps.
+        """
+    def record(self, time: typing.SupportsFloat | typing.SupportsIndex) -> bool:
+        """
+        Write a snapshot if one is due, and say so.
+        """
+    def set_coordinates(
+        self,
+        field: str,
+        axes: collections.abc.Sequence[
+            collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex]
+        ],
+    ) -> None:
+        """
+        Keep a field's global coordinates along each axis, for plots.
+        """
+    @property
+    def snapshots(self) -> int: ...
+
+class Checkpoint(Host):
+    """
+    Keeps a host's fields and a Coupler for a restart.
+    """
+    def __init__(self, path: os.PathLike | str | bytes, comm: typing.Any = None) -> None: ...
+    def restore(self, coupler: Coupler = None) -> float:
+        """
+        Collective. Overwrite the fields, and return their time.
+        """
+    def save(
+        self,
+        time: typing.SupportsFloat | typing.SupportsIndex,
+        coupler: Coupler = None,
+        notes: str = "",
+    ) -> None:
+        """
+        Collective. Replace the last checkpoint, whole or not at all.
+        """
+    @property
+    def exists(self) -> bool: ...
+    @property
+    def notes(self) -> str: ...
+
+class Folder:
+    def __init__(self, path: os.PathLike | str | bytes) -> None: ...
+    def expect_kind(self, kind: str) -> None: ...
+    def read(
+        self,
+        name: str,
+        first: typing.SupportsInt | typing.SupportsIndex,
+        rows: typing.SupportsInt | typing.SupportsIndex,
+    ) -> numpy.typing.NDArray[numpy.float64]:
+        """
+        Whole rows, verified.
+        """
+    def read_block(
+        self,
+        name: str,
+        rows: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
+        first: typing.SupportsInt | typing.SupportsIndex,
+        count: typing.SupportsInt | typing.SupportsIndex,
+    ) -> numpy.ndarray:
+        """
+        Some columns of some rows. Only whole rows can be verified: see verify_row.
+        """
+    def read_file(self, name: str) -> bytes: ...
+    def rows(self, name: str) -> int: ...
+    def verify(self) -> None: ...
+    def verify_row(self, name: str, row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    @property
+    def manifest(self) -> str: ...
+    @property
+    def path(self) -> pathlib.Path: ...
+
+class FolderWriter:
+    def __init__(
+        self, path: os.PathLike | str | bytes, comm: typing.Any, overwrite: bool
+    ) -> None: ...
+    def append(
+        self,
+        name: str,
+        block: numpy.ndarray,
+        runs: collections.abc.Sequence[
+            tuple[
+                typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
+            ]
+        ],
+        columns: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None:
+        """
+        Add rows of `columns` values, of which this rank holds the runs (first, count).
+        """
+    def publish(self, manifest: str) -> None: ...
+    def write_file(self, name: str, content: bytes) -> None: ...
+
+def check_mpi(comm: typing.Any) -> None:
+    """
+    Raise if mpi4py or the launcher belongs to another MPI.
+    """
+
+def check_target(path: os.PathLike | str | bytes, overwrite: bool) -> None: ...
+def copy_folder(
+    source: os.PathLike | str | bytes, target: os.PathLike | str | bytes, overwrite: bool
+) -> None: ...
+def instruction_set() -> str: ...
+def polymer_root(
+    components: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    variable: str,
+    extensibility: typing.SupportsFloat | typing.SupportsIndex | None,
+    modulus: typing.SupportsFloat | typing.SupportsIndex,
+    rest: typing.SupportsFloat | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.float64]:
+    """
+    The reduced form of a polymer tensor whose components lie along the first axis.
+    """
