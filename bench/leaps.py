@@ -156,10 +156,12 @@ def other_flows() -> None:
     """The model of Wi = 100 on other flows, without and with learning."""
     fitted = model("model")
     statistics = FlowStatistics(fitted.layout, fitted.array("weights")[0], JetAxes(0, 1), 6)
-    for weissenberg in (30, 90, 120):
+    for weissenberg in (30, 90, 95, 110, 120):
         case = CHAOTIC.changed(flow={"weissenberg": weissenberg})
         run = podleap.run_hybrid(spun_up(case, 1), fitted, 4 * 600)
         print(f"Wi = {weissenberg}:", run.summary["events"], dict(run.summary["reasons"]))
+        if weissenberg in (95, 110):
+            continue
         run = podleap.run_hybrid(spun_up(case, 1), fitted, 4 * 3000, learn=True)
         own = moments_of(podleap.open_snapshots(recording(f"wi-{weissenberg}", case, 3000, 2)))
         print(

@@ -23,6 +23,7 @@ add_library(podleap SHARED
   simd/dispatch.cpp
   simd/instruction_set.cpp
   state/binding.cpp
+  state/eigenvalues.cpp
   state/host_copy.cpp
   state/host_fields.cpp
   state/layout.cpp
@@ -39,7 +40,7 @@ target_include_directories(podleap PUBLIC ../include PRIVATE .)
 target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_blas podleap_json ${CMAKE_DL_LIBS})
 target_compile_options(podleap PRIVATE -fopenmp-simd -fno-semantic-interposition)
 target_link_options(podleap PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-podleap_compile_per_instruction_set(podleap simd/kernels.cpp)
+podleap_compile_per_instruction_set(podleap simd/field_kernels.cpp simd/kernels.cpp)
 
 # For the bindings and the tests, which reach behind the public headers.
 add_library(podleap_internals INTERFACE)

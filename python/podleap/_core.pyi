@@ -68,7 +68,7 @@ class Host:
         weights: typing.Any = None,
     ) -> None:
         """
-        Show the polymer tensor, held as 'conformation', 'log', 'root', 'cholesky', 'log_cholesky', 'stress' or 'peterlin_stress'.
+        Show the polymer tensor, held as 'conformation', 'log', 'root' or another variable.
         """
     def carry(
         self, name: str, array: typing.Any, *, offset: typing.Any = None, indices: typing.Any = None
@@ -273,14 +273,14 @@ class Checkpoint(Host):
     Keeps a host's fields and a Coupler for a restart.
     """
     def __init__(self, path: os.PathLike | str | bytes, comm: typing.Any = None) -> None: ...
-    def restore(self, coupler: Coupler = None) -> float:
+    def restore(self, coupler: Coupler | None = None) -> float:
         """
         Collective. Overwrite the fields, and return their time.
         """
     def save(
         self,
         time: typing.SupportsFloat | typing.SupportsIndex,
-        coupler: Coupler = None,
+        coupler: Coupler | None = None,
         notes: str = "",
     ) -> None:
         """

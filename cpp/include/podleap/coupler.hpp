@@ -40,7 +40,7 @@ struct Event {
   bool trusted = true;
   /// The norm of what the modes miss of the state read, in the units of the coefficients.
   double residual = 0;
-  /// The RMS distance of the state from the training mean, in local standard deviations.
+  /// How far the state is from the training mean where that was quiet, in standard deviations.
   double anomaly = 0;
   std::string reason;
   /// (1 + snapshots leapt, modes): the state read, then the forecast, one interval apart.

@@ -1,11 +1,11 @@
 #include "basis/basis.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 #include <vector>
 
 #include "basis/blas.hpp"
+#include "basis/large_pages.hpp"
 #include "parallel/failure.hpp"
 
 namespace podleap {
@@ -19,7 +19,6 @@ std::vector<double> load_metric(const Folder& model, const StateMap& state) {
   std::vector<double> metric = model.read<double>("weights", 0, 1, state.slab());
   const std::vector<double> given = state.weights(-1);
   state.comm().together([&] {
-    if (state.slab().size() > INT_MAX) refuse("a rank holds too many values. Use more ranks.");
     auto field = state.layout().fields.begin();
     for (Index local = 0; const auto& run : state.slab().runs()) {
       for (Index index = run.first; index < run.first + run.count; ++index, ++local) {
@@ -47,22 +46,31 @@ class BlasBasis final : public Basis {
         mean_(model.read<double>("mean", 0, 1, state.slab())),
         metric_(load_metric(model, state)),
         anomaly_weights_(model.read<float>("anomaly_weights", 0, 1, state.slab())),
-        modes_(model.read<Real>("modes", 0, count_, state.slab())),
         partial_(snapshots_at_once * count_) {
     prepare_blas();
+    state.comm().together([&] { modes_.resize(count_ * state.slab().size()); });
+    for (Index mode = 0; mode < count_; ++mode) {
+      const std::vector<Real> row = model.read<Real>("modes", mode, 1, state.slab());
+      for (const auto& block : state.blocks()) {
+        for (int c = 0; c < block.components; ++c) {
+          std::copy_n(&row[block.in_slab.at(c)], block.count,
+                      modes_of(block, c) + mode * block.count);
+        }
+      }
+    }
   }
 
-  Squares project(Index snapshots, double* coefficients) override {
+  simd::Squares project(Index snapshots, double* coefficients) override {
     std::fill_n(coefficients, snapshots * count_, 0);
-    Squares squares;
+    simd::Squares squares;
     for_each_batch(state_, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
       for (Index s = 0; s < batch; ++s) {
         state_.read(block, first + s, values_);
         for (int c = 0; c < block.components; ++c) weigh(block, c, panel(c, batch, s), squares);
       }
       for (int c = 0; c < block.components; ++c) {
-        multiply(batch, count_, block.count, panel(c, batch, 0), block_points,
-                 &modes_[block.in_slab.at(c)], state_.slab().size(), true, partial_.data(), count_);
+        multiply(batch, count_, block.count, panel(c, batch, 0), block_points, modes_of(block, c),
+                 block.count, true, partial_.data(), count_);
         for (Index n = 0; n < batch * count_; ++n) coefficients[first * count_ + n] += partial_[n];
       }
     });
@@ -74,8 +82,8 @@ class BlasBasis final : public Basis {
     for_each_batch(target, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
       std::copy_n(coefficients + first * count_, batch * count_, partial_.begin());
       for (int c = 0; c < block.components; ++c) {
-        multiply(batch, block.count, count_, partial_.data(), count_, &modes_[block.in_slab.at(c)],
-                 state_.slab().size(), false, panel(c, batch, 0), block_points);
+        multiply(batch, block.count, count_, partial_.data(), count_, modes_of(block, c),
+                 block.count, false, panel(c, batch, 0), block_points);
       }
       for (Index s = 0; s < batch; ++s) {
         for (int c = 0; c < block.components; ++c) {
@@ -103,33 +111,36 @@ class BlasBasis final : public Basis {
     }
   }
 
+  /// (modes, block.count): stored block by block, so that they are read in one stream.
+  Real* modes_of(const StateMap::Block& block, int component) {
+    return &modes_[block.in_slab.at(component) * count_];
+  }
+
   Real* panel(int component, Index batch, Index snapshot) {
     return &panels_[(component * batch + snapshot) * block_points];
   }
 
   /// Writes W (x - mean) for one component of the block read, and adds up its squares.
-  void weigh(const StateMap::Block& block, int component, Real* weighted, Squares& squares) {
-    const double* x = &values_[component * block_points];
-    const double* mean = &mean_[block.in_slab.at(component)];
-    const double* metric = &metric_[block.in_slab.at(component)];
-    const float* rarity = &anomaly_weights_[block.in_slab.at(component)];
-    double energy = 0, anomaly = 0;
-#pragma omp simd reduction(+ : energy, anomaly) simdlen(8)
-    for (Index n = 0; n < block.count; ++n) {
-      const double fluctuation = x[n] - mean[n], product = metric[n] * fluctuation;
-      weighted[n] = static_cast<Real>(product);
-      energy += product * fluctuation;
-      anomaly += rarity[n] * fluctuation * fluctuation;
+  void weigh(const StateMap::Block& block, int component, Real* weighted, simd::Squares& squares) {
+    const Index start = block.in_slab.at(component);
+    const simd::Stretch stretch{.count = block.count,
+                                .values = &values_[component * block_points],
+                                .mean = &mean_[start],
+                                .metric = &metric_[start],
+                                .anomaly_weights = &anomaly_weights_[start]};
+    if constexpr (std::is_same_v<Real, float>) {
+      simd::field_kernels().weigh_single(stretch, weighted, squares);
+    } else {
+      simd::field_kernels().weigh_double(stretch, weighted, squares);
     }
-    squares.energy += energy;
-    squares.anomaly += anomaly;
   }
 
   const StateMap& state_;
   Index count_;
   std::vector<double> mean_, metric_;
   std::vector<float> anomaly_weights_;
-  std::vector<Real> modes_, partial_, panels_;
+  std::vector<Real, LargePages<Real>> modes_;
+  std::vector<Real> partial_, panels_;
   StateMap::Buffer values_{};
 };
 

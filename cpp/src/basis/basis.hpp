@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "simd/field_kernels.hpp"
 #include "state/state_map.hpp"
 #include "store/folder.hpp"
 
@@ -15,14 +16,8 @@ class Basis {
   static std::unique_ptr<Basis> load(const Folder& model, const StateMap& state);
   virtual ~Basis() = default;
 
-  /// Squared norms of x - mean: with W, and with each point over its variance in training.
-  struct Squares {
-    double energy = 0;
-    double anomaly = 0;
-  };
-
   /// This rank's part of M W (x - mean), (snapshots, modes), and of the squares of all snapshots.
-  virtual Squares project(Index snapshots, double* coefficients) = 0;
+  virtual simd::Squares project(Index snapshots, double* coefficients) = 0;
 
   /// Writes mean + M^T coefficients + detail through `target`, which has the slab of `state`.
   /// `detail` is a slab or null.

@@ -120,7 +120,7 @@ const char* CouplerState::observe(double time) {
   event.start = event.time = time;
   event.coefficients.assign(sums_.begin(), sums_.begin() + modes);
   event.residual = OpenModel::residual(event.coefficients, sums_[modes]);
-  event.anomaly = std::sqrt(sums_[modes + 1]);
+  event.anomaly = std::sqrt(std::sqrt(sums_[modes + 1]));
   return setback;
 }
 

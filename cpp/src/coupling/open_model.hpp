@@ -29,7 +29,7 @@ class OpenModel {
   /// Collective.
   void project(Index snapshots, double* coefficients);
 
-  /// Once settled: this rank's part of the coefficients, then of Basis::Squares.
+  /// Once settled: this rank's part of the coefficients, then of simd::Squares.
   void project_slab(Index snapshots, double* sums);
   static constexpr Index extra_sums = 2;
   /// The norm of what the modes miss of a state with this energy.

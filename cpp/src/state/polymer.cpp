@@ -9,89 +9,10 @@
 #include <utility>
 
 #include "parallel/failure.hpp"
+#include "simd/field_kernels.hpp"
 
 namespace podleap {
 namespace {
-
-using Matrix = std::array<std::array<double, 3>, 3>;
-
-constexpr std::array<std::pair<int, int>, 6> places{
-    {{0, 0}, {0, 1}, {1, 1}, {2, 2}, {0, 2}, {1, 2}}};
-
-/// Cyclic Jacobi: leaves the eigenvalues on the diagonal of `a`; returns eigenvectors as columns.
-Matrix diagonalise(Matrix& a) {
-  Matrix vectors{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
-  constexpr int most_sweeps = 20;
-  bool rotated = true;
-  for (int sweep = 0; rotated && sweep < most_sweeps; ++sweep) {
-    rotated = false;
-    for (const auto& [p, q] : {std::pair{0, 1}, {0, 2}, {1, 2}}) {
-      const double off = a[p][q];
-      if (std::abs(off) <= 1e-17 * (std::abs(a[p][p]) + std::abs(a[q][q]))) continue;
-      rotated = true;
-      const double half_gap = 0.5 * (a[q][q] - a[p][p]);
-      const double tangent = off / (half_gap + std::copysign(std::hypot(half_gap, off), half_gap));
-      const double cosine = 1 / std::sqrt(1 + tangent * tangent), sine = tangent * cosine;
-      const auto rotate = [&](std::array<double, 3>& row, int first, int second) {
-        const double x = row[first], y = row[second];
-        row[first] = cosine * x - sine * y;
-        row[second] = sine * x + cosine * y;
-      };
-      const int r = 3 - p - q;
-      rotate(a[r], p, q);
-      a[p][r] = a[r][p];
-      a[q][r] = a[r][q];
-      a[p][p] -= tangent * off;
-      a[q][q] += tangent * off;
-      a[p][q] = a[q][p] = 0;
-      for (auto& row : vectors) rotate(row, p, q);
-    }
-  }
-  return vectors;
-}
-
-template <class Change>
-void change_full(double* tensor, Index stride, const Change& change) {
-  Matrix a{};
-  for (Index c = 0; const auto& [row, column] : places) {
-    a[row][column] = a[column][row] = tensor[c++ * stride];
-  }
-  const Matrix vectors = diagonalise(a);
-  std::array eigenvalues{a[0][0], a[1][1], a[2][2]};
-  change(eigenvalues);
-  for (Index c = 0; const auto& [row, column] : places) {
-    double sum = 0;
-    for (int k = 0; k < 3; ++k) sum += vectors[row][k] * eigenvalues[k] * vectors[column][k];
-    tensor[c++ * stride] = sum;
-  }
-}
-
-/// A 2 x 2 block, m I + D, has the eigenvalues m +- |D|. Any zz is an eigenvalue itself.
-template <class Change>
-void change_planar(double* tensor, Index stride, bool has_zz, const Change& change) {
-  double &xx = tensor[0], &xy = tensor[stride], &yy = tensor[2 * stride];
-  const double mean = 0.5 * (xx + yy), half_gap = 0.5 * (xx - yy);
-  const double radius = std::sqrt(half_gap * half_gap + xy * xy);
-  std::array eigenvalues{mean + radius, mean - radius, has_zz ? tensor[3 * stride] : 0};
-  change(std::span(eigenvalues).first(has_zz ? 3 : 2));
-  const double new_mean = 0.5 * (eigenvalues[0] + eigenvalues[1]);
-  const double slope = radius > 0 ? 0.5 * (eigenvalues[0] - eigenvalues[1]) / radius : 0;
-  xx = new_mean + slope * half_gap;
-  xy *= slope;
-  yy = new_mean - slope * half_gap;
-  if (has_zz) tensor[3 * stride] = eigenvalues[2];
-}
-
-template <class Change>
-void change_eigenvalues(const Tensors& tensors, const Change& change) {
-  for (Index i = 0; i < tensors.count; ++i) {
-    if (tensors.components == 6) {
-      change_full(tensors.values + i, tensors.stride, change);
-    } else {
-      change_planar(tensors.values + i, tensors.stride, tensors.components == 4, change);
-    }
-  }
-}
 
 constexpr std::array<const char*, 7> variable_names{
     "conformation", "log", "root", "cholesky", "log_cholesky", "stress", "peterlin_stress"};
@@ -150,13 +71,17 @@ void factorise(bool logarithmic, const Tensors& tensors) {
                     });
 }
 
-/// An eigenvalue of the square root of C, or of the Peterlin factor times C for that stress.
-double root_of(const PolymerForm& form, double value) {
-  if (form.variable == PolymerVariable::root) return value;
-  if (form.variable == PolymerVariable::log) return std::exp(0.5 * std::min(value, largest_log));
-  if (is_stress(form.variable)) value = value / form.modulus + form.rest;
+/// To eigenvalues of the square root of C, or of the Peterlin factor times C for that stress.
+void take_roots(const PolymerForm& form, std::span<double> values) {
+  if (form.variable == PolymerVariable::root) return;
+  if (form.variable == PolymerVariable::log) {
+    simd::field_kernels().root_of_exponential(values.data(), std::ssize(values), largest_log);
+    return;
+  }
+  const double scale = is_stress(form.variable) ? 1 / form.modulus : 1,
+               shift = is_stress(form.variable) ? form.rest : 0;
   // A solver that steps C itself lets its smallest eigenvalue dip below zero.
-  return std::sqrt(std::max(value, 0.0));
+  for (double& value : values) value = std::sqrt(std::max(scale * value + shift, 0.0));
 }
 
 double from_root_of(const PolymerForm& form, double root) {
@@ -204,12 +129,14 @@ bool to_root(const PolymerForm& form, const Tensors& tensors) {
   // Rounding or a solver's overshoot may put tr C just past the bound; a wrong bound, far past.
   constexpr double least_slack = 1e-7, overshoot = 1e-3;
   bool within_bound = true;
-  change_eigenvalues(tensors, [&](std::span<double> eigenvalues) {
-    for (double& value : eigenvalues) value = root_of(form, value);
-    if (!bounded) return;
+  const auto unbind = [&](std::span<double> eigenvalues) {
     const double slack = 1 - sum_of_squares(eigenvalues) / form.extensibility;
     within_bound = within_bound && slack > -overshoot;
     for (double& value : eigenvalues) value /= std::sqrt(std::max(slack, least_slack));
+  };
+  change_eigenvalues(tensors, [&](Eigenvalues& eigenvalues) {
+    eigenvalues.change_all([&](std::span<double> values) { take_roots(form, values); });
+    if (bounded) eigenvalues.change_each(unbind);
   });
   return within_bound;
 }
@@ -223,7 +150,7 @@ void from_root(const PolymerForm& form, Scalar stored, double floor, const Tenso
   const double largest_trace = form.extensibility * (single ? 1e4 : 1e10);
   floor = std::max(floor, ratio * std::sqrt(form.rest));
 
-  change_eigenvalues(tensors, [&](std::span<double> eigenvalues) {
+  const auto make_valid = [&](std::span<double> eigenvalues) {
     // Truncation leaves negative eigenvalues, which squaring would turn into stretch.
     const double highest = form.extensibility > 0 ? std::sqrt(largest_trace) : largest_root;
     const double lowest = std::max(floor, ratio * std::min(std::ranges::max(eigenvalues), highest));
@@ -238,7 +165,9 @@ void from_root(const PolymerForm& form, Scalar stored, double floor, const Tenso
           form,
           std::max(shrink * value, is_stress(form.variable) ? ratio * std::sqrt(form.rest) : 0));
     }
-  });
+  };
+  change_eigenvalues(tensors,
+                     [&](Eigenvalues& eigenvalues) { eigenvalues.change_each(make_valid); });
   if (is_factor(form.variable)) factorise(form.variable == PolymerVariable::log_cholesky, tensors);
 }
 

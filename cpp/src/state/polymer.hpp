@@ -1,17 +1,9 @@
 #pragma once
 
 #include "podleap/field.hpp"
+#include "state/eigenvalues.hpp"
 
 namespace podleap {
-
-/// Symmetric tensors of 3, 4 or 6 components, in the order of `polymer_components`.
-/// Component c of tensor i is values[c * stride + i].
-struct Tensors {
-  double* values;
-  Index stride;
-  int components;
-  Index count;
-};
 
 /// Throws unless the form's constants make sense.
 void check_form(const PolymerForm& form);

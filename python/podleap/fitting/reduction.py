@@ -14,6 +14,8 @@ from podleap.pod.scaling import STEADY
 
 # Of a group's mean variance. It keeps points that never moved from having an infinite say.
 VARIANCE_FLOOR = 1e-3
+# A point is quiet if its standard deviation is below this share of its mean.
+QUIET = 0.018
 FLOOR_QUANTILE = 1e-3
 
 
@@ -51,8 +53,11 @@ class Reduction:
 
 
 def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix:
-    """One over each point's variance, as a mean over the points. A flow at other parameters shows
-    most clearly where the training flow hardly moved, as in the stress at an inlet."""
+    """With these w, the anomaly is the fourth root of the sum of (w (x - mean)^2)^2.
+
+    Other parameters show most clearly where the training flow was quiet, as in the stress at an
+    inlet. Such points are few, so they get most of the weight, and the power is high.
+    """
     slab, layout = basis.slab, basis.layout
     weights = np.empty(slab.size)
     for group in sorted({field.group for field in layout.values()}):
@@ -67,7 +72,8 @@ def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix
         # Groups are scaled alike, so a steady one is judged by the variance of the others.
         typical = fluctuation**2 / total if total else 1
         weights[points] = (metric[points] > 0) / (basis.variance[points] + VARIANCE_FLOOR * typical)
-    return weights / layout.size
+    emphasis = np.minimum(QUIET**2 * basis.mean**2 * weights, 1) ** 2 + 1e-6
+    return np.asarray(weights * np.sqrt(emphasis / slab.team.sum(np.array([emphasis.sum()]))))
 
 
 def _polymer_floor(basis: Basis, rows: Rows) -> float:
@@ -108,9 +114,8 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
             coefficients[held_out] += (
                 centred[held_out] @ (basis.modes[:, panel.local] * metric[panel.local]).T
             )
-            squares += np.square(centred, out=centred) @ np.column_stack(
-                [metric[panel.local], rarity[panel.local]]
-            )
+            squares[:, 0] += np.square(centred, out=centred) @ metric[panel.local]
+            squares[:, 1] += np.square(centred, out=centred) @ rarity[panel.local] ** 2
     coefficients = slab.team.sum(coefficients)
     coefficients[packed.train_rows] = basis.coefficients
     energy, anomaly = slab.team.sum(squares).T
@@ -120,7 +125,7 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
         rows,
         coefficients,
         energy,
-        np.sqrt(anomaly),
+        anomaly**0.25,
         rarity,
         _polymer_floor(basis, split.train_rows),
         fluctuation,

@@ -1,0 +1,80 @@
+// Compiled once per instruction set, under the same rule as kernels.cpp.
+
+#include "simd/field_kernels.hpp"
+
+#if defined(__GLIBC__) && defined(__x86_64__) && !defined(__clang__)
+// glibc has vector forms of it, but declares them only under -ffast-math.
+extern "C" [[gnu::simd("notinbranch"), gnu::const]] double exp(double) noexcept;
+#else
+#include <cmath>
+#endif
+
+namespace podleap::simd {
+namespace {
+
+template <class Real>
+void weigh(const Stretch& stretch, Real* weighted, Squares& squares) {
+  const Stretch s = stretch;
+  double energy = 0, anomaly = 0;
+#pragma omp simd reduction(+ : energy, anomaly)
+  for (Index n = 0; n < s.count; ++n) {
+    const double fluctuation = s.values[n] - s.mean[n], product = s.metric[n] * fluctuation;
+    const double surprise = s.anomaly_weights[n] * fluctuation * fluctuation;
+    weighted[n] = static_cast<Real>(product);
+    energy += product * fluctuation;
+    anomaly += surprise * surprise;
+  }
+  squares.energy += energy;
+  squares.anomaly += anomaly;
+}
+
+void root_of_exponential(double* values, Index count, double largest) {
+#pragma omp simd
+  for (Index n = 0; n < count; ++n)
+    values[n] = exp(0.5 * (values[n] > largest ? largest : values[n]));
+}
+
+// A 2 x 2 tensor m I + D has the eigenvalues m +- |D|.
+[[gnu::always_inline]] inline double radius(double xx, double xy, double yy) {
+  return __builtin_sqrt(0.25 * (xx - yy) * (xx - yy) + xy * xy);
+}
+
+void split_planar(const double* xx, Index stride, Index count, double* larger, double* smaller) {
+  const double *xy = xx + stride, *yy = xy + stride;
+#pragma omp simd
+  for (Index n = 0; n < count; ++n) {
+    const double mean = 0.5 * (xx[n] + yy[n]), spread = radius(xx[n], xy[n], yy[n]);
+    larger[n] = mean + spread;
+    smaller[n] = mean - spread;
+  }
+}
+
+void rebuild_planar(double* xx, Index stride, Index count, const double* larger,
+                    const double* smaller) {
+  double *xy = xx + stride, *yy = xy + stride;
+#pragma omp simd
+  for (Index n = 0; n < count; ++n) {
+    const double spread = radius(xx[n], xy[n], yy[n]), mean = 0.5 * (larger[n] + smaller[n]);
+    const double slope = 0.5 * (larger[n] - smaller[n]) / (spread > 0 ? spread : 1);
+    const double half_gap = 0.5 * slope * (xx[n] - yy[n]);
+    xx[n] = mean + half_gap;
+    xy[n] *= slope;
+    yy[n] = mean - half_gap;
+  }
+}
+
+}  // namespace
+
+template <InstructionSet>
+const FieldKernels& field_kernels_for() {
+  static constexpr FieldKernels table{.weigh_single = weigh<float>,
+                                      .weigh_double = weigh<double>,
+                                      .root_of_exponential = root_of_exponential,
+                                      .split_planar = split_planar,
+                                      .rebuild_planar = rebuild_planar};
+  return table;
+}
+
+template const FieldKernels& field_kernels_for<InstructionSet::PODLEAP_TARGET>();
+
+}  // namespace podleap::simd

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "podleap/field.hpp"
+#include "podleap/instruction_set.hpp"
+
+namespace podleap::simd {
+
+/// A stretch of the state, and what a model holds for the same points.
+struct Stretch {
+  Index count;
+  const double* values;
+  const double* mean;
+  const double* metric;
+  const float* anomaly_weights;
+};
+
+/// Of x - mean: its squared norm in the metric, and the fourth power of Event::anomaly.
+struct Squares {
+  double energy = 0;
+  double anomaly = 0;
+};
+
+/// The loops over a host's points that bound the cost of an observation.
+struct FieldKernels {
+  /// Write metric (x - mean), and add to `squares`.
+  void (*weigh_single)(const Stretch& stretch, float* weighted, Squares& squares);
+  void (*weigh_double)(const Stretch& stretch, double* weighted, Squares& squares);
+  /// x = exp(min(x, largest) / 2)
+  void (*root_of_exponential)(double* values, Index count, double largest);
+  /// The eigenvalues of [[xx, xy], [xy, yy]].
+  void (*split_planar)(const double* xx, Index stride, Index count, double* larger,
+                       double* smaller);
+  /// Gives the same tensors other eigenvalues.
+  void (*rebuild_planar)(double* xx, Index stride, Index count, const double* larger,
+                         const double* smaller);
+};
+
+template <InstructionSet>
+const FieldKernels& field_kernels_for();
+
+/// Those for podleap::instruction_set(), as it was at the first call.
+const FieldKernels& field_kernels();
+
+}  // namespace podleap::simd
