@@ -64,7 +64,7 @@ enum class PolymerVariable : std::uint8_t {
 };
 
 struct PolymerForm {
-  // NOLINTNEXTLINE(google-explicit-constructor): most hosts have only a variable to give.
+  // NOLINTNEXTLINE(misc-explicit-constructor): most hosts have only a variable to give.
   PolymerForm(PolymerVariable held) : variable(held) {}
 
   PolymerVariable variable;

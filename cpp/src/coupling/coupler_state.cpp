@@ -50,7 +50,7 @@ void CouplerState::set(const std::string& key, const Json& value) {
     if (clock.has_started()) refuse("setting \"start\" must come before the first step.");
     clock = SampleClock(clock.interval(), changed.start);
   }
-  settings = changed;
+  settings = std::move(changed);
   checked_ = false;
 }
 

@@ -46,7 +46,7 @@ Communicator::Communicator(MPI_Comm host) {
   MPI_Comm_rank(host, &rank_);
   MPI_Comm_size(host, &size_);
   if (size_ == 1) return;
-  handle_.reset(new MPI_Comm(MPI_COMM_NULL), [](MPI_Comm* comm) {
+  handle_ = std::shared_ptr<MPI_Comm>(new MPI_Comm(MPI_COMM_NULL), [](MPI_Comm* comm) {
     if (*comm != MPI_COMM_NULL && mpi_is_running()) MPI_Comm_free(comm);
     delete comm;
   });

@@ -36,7 +36,7 @@ using Bits = unsigned __attribute__((vector_size(lanes * sizeof(float))));
 /// Keeps a NaN. GCC turns the plain form into a compare and a blend, which is slower.
 [[gnu::always_inline]] inline Vector clamp(Vector value, float low, float high) {
   const Vector floor = Vector{} + low, ceiling = Vector{} + high;
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
   return _mm512_maskz_min_ps(0xFFFF, ceiling, _mm512_maskz_max_ps(0xFFFF, floor, value));
 #elif defined(__AVX2__)
   return _mm256_min_ps(ceiling, _mm256_max_ps(floor, value));

@@ -31,8 +31,7 @@ Layout Layout::from_manifest(const nlohmann::json& manifest) {
                 .polymer_floor = manifest.value("polymer_floor", 0.0)};
   for (Index end = 0; const auto& field : layout.fields) {
     if (field.offset != end || field.shape.empty() || std::ranges::min(field.shape) < 1 ||
-        std::reduce(field.shape.begin(), field.shape.end(), 1.0, std::multiplies<double>()) >
-            1e15) {
+        std::accumulate(field.shape.begin(), field.shape.end(), 1.0, std::multiplies()) > 1e15) {
       refuse("the manifest misplaces field ", in_quotes(field.name), ".");
     }
     end += product(field.shape);

@@ -72,7 +72,7 @@ void FolderWriter::append(const std::string& name, Index columns, Index rows, co
     npy.write_header();
     table.write_header();
   });
-  arrays_.back().npy = npy;
+  arrays_.back().npy = std::move(npy);
   checksum_count_ += rows;
 }
 

@@ -113,7 +113,7 @@ class Slab:
                     )
 
     def panels(self, rows: Rows) -> Iterator[Panel]:
-        """Files are read in blocks as wide as memory allows, and used in panels that fit a cache."""
+        """Files are read in blocks as wide as memory allows, and used in cache-sized panels."""
         copies = 4 + 3 * len(self.data.layout.polymer)
         width = max(self.memory // (8 * copies * max(len(rows), 1)), 1)
         narrow = min(width, max(PANEL_BYTES // (8 * max(len(rows), 1)), FEWEST_PANEL_POINTS))

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from podleap.layout import FieldLayout
 from podleap.metrics.moments import Matrix
@@ -63,8 +64,10 @@ def log_axes(axes: Axes, which: str) -> None:
         getattr(axes, f"set_{name}scale")("log")
         axis = getattr(axes, f"{name}axis")
         low, high = axis.get_view_interval()
+        if high < 100 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("{x:g}" if high < 8 * low else "")
+        axis.set_minor_formatter("")
 
 
 @dataclass(frozen=True)
