@@ -251,7 +251,7 @@ def test_stretched_coordinates_give_weights(tmp_path):
         (U - U.mean(axis=0, dtype=float)).reshape(12, -1) * np.sqrt(areas), compute_uv=False
     )
     np.testing.assert_allclose(
-        podleap.compute_pod(path, 4).singular_values, expected[:4], rtol=1e-9
+        podleap.compute_pod(path, 4, dtype="float64").singular_values, expected[:4], rtol=1e-9
     )
     assert (podleap.open_snapshots(path, weighted=False).weights(slice(0, 63)) == 1).all()
 

@@ -6,6 +6,7 @@
 #include "forecast/rollout.hpp"
 #include "forecast/torchscript.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/same_mpi.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {
@@ -128,6 +129,7 @@ PYBIND11_MODULE(_core, module) {
   module.def(
       "check_mpi", [](const py::object& comm) { communicator_of(comm); }, "comm"_a,
       "Raise if mpi4py or the launcher belongs to another MPI.");
+  module.def("check_launcher", &check_launcher, "The same for the launcher, before MPI starts.");
   define_hosts(module);
   define_model(module);
   define_forecaster(module);

@@ -104,52 +104,84 @@ module podleap
     module procedure output_sp, output_dp
   end interface
 
-  abstract interface
-    integer(c_int) function c_plain(handle) bind(c)
+  ! Spelt out one by one: through an abstract interface, gfortran 12 loses `value` after one call.
+  interface
+    integer(c_int) function c_check(handle) bind(c, name="podleap_check")
       import
       type(c_ptr), value :: handle
     end function
-    integer(c_int) function c_with_text(handle, text) bind(c)
+    integer(c_int) function c_reject(handle) bind(c, name="podleap_reject")
+      import
+      type(c_ptr), value :: handle
+    end function
+    integer(c_int) function c_fail(handle, text) bind(c, name="podleap_fail")
       import
       type(c_ptr), value :: handle
       character(kind=c_char), intent(in) :: text(*)
     end function
-    integer(c_int) function c_with_pointer(handle, pointer) bind(c)
+    integer(c_int) function c_load_settings(handle, text) bind(c, name="podleap_load_settings")
+      import
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in) :: text(*)
+    end function
+    integer(c_int) function c_interval(handle, pointer) bind(c, name="podleap_interval")
       import
       type(c_ptr), value :: handle, pointer
     end function
-    integer(c_int) function c_at_time(handle, time, pointer) bind(c)
+    integer(c_int) function c_exists(handle, pointer) bind(c, name="podleap_exists")
+      import
+      type(c_ptr), value :: handle, pointer
+    end function
+    integer(c_int) function c_modes(handle, pointer) bind(c, name="podleap_modes")
+      import
+      type(c_ptr), value :: handle, pointer
+    end function
+    integer(c_int) function c_window(handle, pointer) bind(c, name="podleap_window")
+      import
+      type(c_ptr), value :: handle, pointer
+    end function
+    integer(c_int) function c_project(handle, pointer) bind(c, name="podleap_project")
+      import
+      type(c_ptr), value :: handle, pointer
+    end function
+    integer(c_int) function c_reconstruct(handle, pointer) bind(c, name="podleap_reconstruct")
+      import
+      type(c_ptr), value :: handle, pointer
+    end function
+    integer(c_int) function c_limit_step(handle, time, pointer) bind(c, name="podleap_limit_step")
       import
       type(c_ptr), value :: handle, pointer
       real(dp), value :: time
     end function
-    integer(c_int) function c_with_view(handle, name, view, placement) bind(c)
+    integer(c_int) function c_due(handle, time, pointer) bind(c, name="podleap_due")
+      import
+      type(c_ptr), value :: handle, pointer
+      real(dp), value :: time
+    end function
+    integer(c_int) function c_record(handle, time, pointer) bind(c, name="podleap_record")
+      import
+      type(c_ptr), value :: handle, pointer
+      real(dp), value :: time
+    end function
+    integer(c_int) function c_save(handle, time, pointer) bind(c, name="podleap_save")
+      import
+      type(c_ptr), value :: handle, pointer
+      real(dp), value :: time
+    end function
+    integer(c_int) function c_bind(handle, name, view, placement) bind(c, name="podleap_bind")
       import
       type(c_ptr), value :: handle
       character(kind=c_char), intent(in) :: name(*)
       type(c_view), intent(in) :: view
       type(c_placement), intent(in) :: placement
     end function
-  end interface
-
-  procedure(c_plain), bind(c, name="podleap_check") :: c_check
-  procedure(c_plain), bind(c, name="podleap_reject") :: c_reject
-  procedure(c_with_text), bind(c, name="podleap_fail") :: c_fail
-  procedure(c_with_text), bind(c, name="podleap_load_settings") :: c_load_settings
-  procedure(c_with_pointer), bind(c, name="podleap_interval") :: c_interval
-  procedure(c_with_pointer), bind(c, name="podleap_exists") :: c_exists
-  procedure(c_with_pointer), bind(c, name="podleap_modes") :: c_modes
-  procedure(c_with_pointer), bind(c, name="podleap_window") :: c_window
-  procedure(c_with_pointer), bind(c, name="podleap_project") :: c_project
-  procedure(c_with_pointer), bind(c, name="podleap_reconstruct") :: c_reconstruct
-  procedure(c_at_time), bind(c, name="podleap_limit_step") :: c_limit_step
-  procedure(c_at_time), bind(c, name="podleap_due") :: c_due
-  procedure(c_at_time), bind(c, name="podleap_record") :: c_record
-  procedure(c_at_time), bind(c, name="podleap_save") :: c_save
-  procedure(c_with_view), bind(c, name="podleap_bind") :: c_bind
-  procedure(c_with_view), bind(c, name="podleap_carry") :: c_carry
-
-  interface
+    integer(c_int) function c_carry(handle, name, view, placement) bind(c, name="podleap_carry")
+      import
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_view), intent(in) :: view
+      type(c_placement), intent(in) :: placement
+    end function
     type(c_ptr) function c_last_error() bind(c, name="podleap_last_error")
       import
     end function

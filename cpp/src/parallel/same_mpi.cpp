@@ -17,6 +17,13 @@ constexpr bool built_with_open_mpi = false;
 #endif
 constexpr const char* our_family = built_with_open_mpi ? "Open MPI" : "MPICH";
 
+void refuse_foreign_launcher() {
+  const char* launched = std::getenv(built_with_open_mpi ? "PMI_SIZE" : "OMPI_COMM_WORLD_SIZE");
+  if (launched == nullptr || std::strtol(launched, nullptr, 10) <= 1) return;
+  refuse("the launcher of these ", launched, " processes belongs to another MPI. Use the mpiexec ",
+         "of the ", our_family, " that podleap was built with.");
+}
+
 }  // namespace
 
 void check_mpi_family(const std::string& version, const std::string& user) {
@@ -37,12 +44,12 @@ void check_running_mpi() {
     refuse("MPI is not running. Call MPI_Init first, or pass MPI_COMM_NULL for a single process.");
   }
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  const char* launched = std::getenv(built_with_open_mpi ? "PMI_SIZE" : "OMPI_COMM_WORLD_SIZE");
-  if (size == 1 && launched != nullptr && std::strtol(launched, nullptr, 10) > 1) {
-    refuse("the launcher started ", launched, " processes, but each is alone in MPI_COMM_WORLD: ",
-           "it belongs to another MPI. Use the mpiexec of the ", our_family,
-           " that podleap was built with.");
-  }
+  if (size == 1) refuse_foreign_launcher();
+}
+
+void check_launcher() {
+  // The variable that gives MPICH's launcher away is also set by Slurm, which suits Open MPI.
+  if (!built_with_open_mpi) refuse_foreign_launcher();
 }
 
 }  // namespace podleap

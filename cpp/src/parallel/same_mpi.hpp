@@ -13,4 +13,7 @@ void check_mpi_family(const std::string& version, const std::string& user);
 /// Throws if this process runs on another MPI, or was started by the launcher of another.
 void check_running_mpi();
 
+/// What can be told before MPI_Init, in which MPICH aborts under Open MPI's launcher.
+void check_launcher();
+
 }  // namespace podleap
