@@ -1,14 +1,25 @@
-"""The reference DNS: its cost, a twin run, and the Newtonian jet. Run it on one or two ranks."""
+"""The reference DNS.
+
+python bench/jet.py cost|chaos|validation ...    cost also under mpiexec
+python bench/jet.py energy RECORDING
+python bench/jet.py grid jet2d|jet3d FACTOR SNAPSHOTS
+"""
 
 import statistics
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from mpi4py import MPI
 
+import podleap
 from podleap.jet import Jet, load_case
 
-CASE, COMM = load_case("jet2d"), MPI.COMM_WORLD
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import validation
+
+COMM = MPI.COMM_WORLD
 
 
 def say(text: str) -> None:
@@ -16,59 +27,129 @@ def say(text: str) -> None:
         print(text, flush=True)
 
 
-def arrays(jet: Jet) -> list[np.ndarray]:
-    u, v, polymer = jet.fields()
-    return [u.array, v.array, *polymer.components.values()]
-
-
 def norm(values: np.ndarray) -> float:
     return COMM.allreduce(float(np.square(values).sum())) ** 0.5
 
 
-def cost(jet: Jet) -> float:
-    seconds = []
-    for _ in range(9):
-        began = time.perf_counter()
-        jet.run_until(jet.time + 500 * jet.stable_dt())
-        seconds.append(time.perf_counter() - began)
-    return 1e9 * statistics.median(seconds) / (500 * CASE.grid.x_cells * CASE.grid.y_cells)
+def cost() -> None:
+    for name, steps in (("jet2d", 500), ("jet3d", 15)):
+        case, developed = load_case(name), None
+        for precision in ("float32", "float64"):
+            jet, seconds = Jet(case.changed(time={"precision": precision})), []
+            if developed:
+                take_state(jet, developed)
+            else:  # Eigenvalues take longer once the flow is three-dimensional.
+                jet.run_until(jet.time + 150)
+            for _ in range(9):
+                began = time.perf_counter()
+                jet.run_until(jet.time + steps * jet.stable_dt())
+                seconds.append(time.perf_counter() - began)
+            cells, developed = COMM.allreduce(jet.state["xx"].size), jet
+            nanoseconds = 1e9 * statistics.median(seconds) / (steps * cells)
+            say(f"{name}, {precision}, {COMM.size} rank(s): {nanoseconds:.1f} ns per cell-step")
 
 
-def main() -> None:
-    jet, twin = (Jet(CASE.changed(time={"precision": "float64"})) for _ in range(2))
-    single = Jet(CASE)
-    single.run_until(0)
-    for one in (jet, twin):
-        for mine, theirs in zip(arrays(one), arrays(single), strict=True):
-            mine[...] = theirs
-        one.time = 0
-        one.resume()
-    say(
-        f"ns per cell-step on {COMM.size} rank(s): float32 {cost(single):.1f}, float64 "
-        f"{cost(Jet(jet.case)):.1f}"
-    )
+def take_state(jet: Jet, other: Jet) -> None:
+    for name, values in jet.state.items():
+        values[...] = other.state[name]
+    jet.time = other.time
+    jet.resume()
 
-    arrays(twin)[2][...] *= 1 + 1e-12
+
+def chaos() -> None:
+    case = load_case("jet2d").changed(time={"precision": "float64"})
+    jet, twin = Jet(case), Jet(case)
+    jet.run_until(0)
+    take_state(twin, jet)
+    twin.state["xx"] *= 1 + 1e-12
     twin.resume()
     times, distances = np.arange(50, 601, 50), []
     for end in times:
         jet.run_until(end)
         twin.run_until(end)
-        distances.append(norm(arrays(jet)[1] - arrays(twin)[1]))
+        distances.append(norm(jet.state["v"] - twin.state["v"]))
     say(
         f"twin run: {distances[0]:.1e} to {distances[-1]:.1e}, Lyapunov exponent "
         f"{np.polyfit(times, np.log(distances), 1)[0]:.3f}"
     )
+    for name in ("jet2d", "jet3d"):
+        newtonian = Jet(load_case(name).changed(flow={"viscosity_ratio": 1}))
+        newtonian.run_until(-400)
+        before = newtonian.state["u"].copy()
+        newtonian.run_until(-350)
+        change, w = norm(newtonian.state["u"] - before), norm(newtonian.state.get("w", 0))
+        say(
+            f"Newtonian {name}: in 50 time units u changes by {change / norm(before):.1e} of its "
+            f"norm; w is {w / norm(before):.1e} of it"
+        )
 
-    newtonian = Jet(CASE.changed(flow={"viscosity_ratio": 1}))
-    newtonian.run_until(1000)
-    before = arrays(newtonian)[0].copy()
-    newtonian.run_until(1050)
-    say(
-        f"Newtonian: u changes by {norm(arrays(newtonian)[0] - before) / norm(before):.1e} of its "
-        "norm in 50 time units"
+
+def validate() -> None:
+    say(f"start-up channel, 64 cells: worst error {validation.start_up_error(64):.2%}")
+    shear = validation.sheared_stretch(2, 3) - [[9, 2, 0], [2, 1, 0], [0, 0, 1]]
+    say(f"steady shear: worst error {np.abs(shear).max():.0e}")
+    for extensibility in (None, 25):
+        coarse, fine = map(validation.Manufactured(extensibility).errors, (16, 32))
+        say(f"manufactured, L^2 = {extensibility}: orders {np.log2(coarse / fine).round(2)}")
+    for flow, expected in validation.KOLMOGOROV.items():
+        found = validation.kolmogorov_eigenvalue(*flow, 128, 128)
+        say(f"Kolmogorov {flow}: {found:.5f}, growth {found.real / expected.real - 1:+.2%}")
+
+
+def energy(path: str) -> None:
+    data = podleap.open_snapshots(path)
+    weights = data.layout.split(data.weights(slice(0, data.layout.size)))
+    for rows in np.array_split(np.arange(0, len(data), 5), 3):
+        fields = data.fields(rows)
+        total, spanwise = (
+            np.array(
+                [np.sum(fields[c].var(axis, keepdims=True).mean(0) * weights[c]) for c in "uvw"]
+            )
+            for axis in ((0, 3), 3)
+        )
+        say(
+            f"snapshots {rows[0]} to {rows[-1]}: {total[2] / total.sum():.2%} of the fluctuation "
+            f"energy is in w, and {spanwise.sum() / total.sum():.1%} varies along the span"
+        )
+
+
+def grid(name: str, factor: str, snapshots: str) -> None:
+    """Statistics on a grid refined by a factor, with standard errors from four batches."""
+    case, scale = load_case(name), float(factor)
+    cells = {f"{a}_cells": round(getattr(case.grid, f"{a}_cells") * scale) for a in "xyz"}
+    cells["z_cells"] = cells["z_cells"] if case.grid.z_cells > 1 else 1
+    jet = Jet(
+        case.changed(
+            grid=cells | {"axis_spacing": case.grid.axis_spacing / scale},
+            time={"step": case.time.step / scale},
+        )
     )
+    jet.run_until(0)
+    volumes = jet.fields()[-1].weights.reshape(jet.state["xx"].shape)
+
+    def on_axis(variable: str, station: float) -> np.ndarray:
+        values, (x, y, _) = jet.state[variable], jet.positions(variable)
+        line = values[:, np.abs(y.ravel()) < 0.9 * case.grid.axis_spacing / scale].mean(axis=1)
+        x, line = (np.concatenate(COMM.allgather(part)) for part in (x.ravel(), line))
+        return np.array([np.interp(station, x, column) for column in line.T])
+
+    samples = []
+    for _ in range(int(snapshots)):
+        jet.run_until(jet.time + case.time.interval)
+        trace = np.trace(validation.stretch_of(jet)[..., :2, :2], axis1=-2, axis2=-1)
+        sums = COMM.allreduce(np.array([np.sum(trace * volumes), volumes.sum()]))
+        squares = [np.mean(on_axis(c, 3) ** 2) if c in jet.state else 0 for c in "vw"]
+        samples.append([on_axis("u", 3).mean(), *squares, sums[0] / sums[1]])
+    batches = np.array([part.mean(axis=0) for part in np.array_split(np.array(samples), 4)])
+    batches[:, 1:3] **= 0.5
+    labels = ("mean u at x = 3", "RMS v", "RMS w", "mean Cxx + Cyy")
+    results = zip(labels, batches.mean(axis=0), batches.std(axis=0, ddof=1) / 2, strict=True)
+    say(f"{cells}: " + ", ".join(f"{label} {m:.4g} +- {e:.2g}" for label, m, e in results))
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1] in ("energy", "grid"):
+        {"energy": energy, "grid": grid}[sys.argv[1]](*sys.argv[2:])
+    else:
+        for wanted in sys.argv[1:]:
+            {"cost": cost, "chaos": chaos, "validation": validate}[wanted]()

@@ -132,7 +132,7 @@ def test_vtk_reads_the_same_values_from_every_export(tmp_path):
     np.testing.assert_allclose(
         read_with_vtk(tmp_path / "modes.xdmf", 1)["mean u"][1],
         fields["u"][:70].mean(axis=0).ravel(),
- atol=1e-6,
+        atol=1e-6,
     )
 
     again = podleap.open_snapshots(tmp_path / "flow.h5")

@@ -124,6 +124,8 @@ void define_coupling(py::module_& module) {
           },
           "coupler"_a = py::none(), "Collective. Overwrite the fields, and return their time.")
       .def_property_readonly("exists", &Checkpoint::exists)
+      .def_property_readonly("path", &Checkpoint::path)
+      .def_property_readonly("time", &Checkpoint::time)
       .def_property_readonly("notes", &Checkpoint::notes);
 }
 

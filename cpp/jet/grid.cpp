@@ -9,14 +9,15 @@
 
 namespace jet {
 
-Axis::Axis(std::vector<double> faces) : faces_(std::move(faces)) {
-  if (cells() < halo || std::ranges::adjacent_find(faces_, std::greater_equal()) != faces_.end()) {
-    throw podleap::Error("an axis of the jet needs at least 4 faces, in increasing order.");
+Axis::Axis(std::vector<double> faces, bool periodic)
+    : faces_(std::move(faces)), periodic_(periodic) {
+  if (cells() < 1 || std::ranges::adjacent_find(faces_, std::greater_equal()) != faces_.end()) {
+    throw podleap::Error("an axis of the jet needs at least 2 faces, in increasing order.");
   }
 }
 
 double Axis::width(int i) const {
-  const int inside = std::clamp(i, 0, cells() - 1);
+  const int inside = periodic_ ? (i % cells() + cells()) % cells() : std::clamp(i, 0, cells() - 1);
   return faces_[inside + 1] - faces_[inside];
 }
 
@@ -29,8 +30,8 @@ Slab slab_of(const Axis& x, int rank, int ranks) {
   const auto edge = [&](long r) { return static_cast<int>(r * x.cells() / ranks); };
   return {.first = edge(rank),
           .cells = edge(rank + 1) - edge(rank),
-          .at_inlet = rank == 0,
-          .at_outlet = rank == ranks - 1};
+          .is_first = rank == 0,
+          .is_last = rank == ranks - 1};
 }
 
 }  // namespace jet

@@ -7,29 +7,38 @@ namespace jet {
 /// Cells on each side of a slab. WENO5 reads three.
 inline constexpr int halo = 3;
 
-/// One stretched axis. Cell i lies between faces i and i + 1; halo cells repeat the end widths.
+/// One stretched axis. Cell i lies between faces i and i + 1.
 class Axis {
  public:
-  explicit Axis(std::vector<double> faces);
+  Axis(std::vector<double> faces, bool periodic);
 
+  [[nodiscard]] bool periodic() const { return periodic_; }
   [[nodiscard]] int cells() const { return static_cast<int>(faces_.size()) - 1; }
   [[nodiscard]] double face(int i) const { return faces_[i]; }
   [[nodiscard]] double centre(int i) const { return 0.5 * (faces_[i] + faces_[i + 1]); }
   [[nodiscard]] double length() const { return faces_.back() - faces_.front(); }
+  /// Halo cells wrap around, or else repeat the widths at the ends.
   [[nodiscard]] double width(int i) const;
   /// The distance between the centres on either side of face i.
   [[nodiscard]] double gap(int i) const { return 0.5 * (width(i - 1) + width(i)); }
 
  private:
   std::vector<double> faces_;
+  bool periodic_;
+};
+
+/// A jet if x is not periodic. Otherwise y is periodic too, or ends in walls. z is periodic, and
+/// has one cell for a flow in two dimensions.
+struct Grid {
+  Axis x, y, z;
 };
 
 /// The cells [first, first + cells) along x that one rank owns.
 struct Slab {
   int first;
   int cells;
-  bool at_inlet;
-  bool at_outlet;
+  bool is_first;
+  bool is_last;
 };
 
 Slab slab_of(const Axis& x, int rank, int ranks);

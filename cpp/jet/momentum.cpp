@@ -1,77 +1,63 @@
 #include "kernels.hpp"
+#include "stencil.hpp"
 
 namespace jet {
 namespace {
 
-template <class Real>
-[[gnu::always_inline]] inline Real square(Real value) {
-  return value * value;
-}
-
-/// The mean of the four cells around the corner below cell j, between two rows.
-template <class Real>
-[[gnu::always_inline]] inline Real at_corner(const Real* west, const Real* east, int j) {
-  return Real(0.25) * ((west[j - 1] + west[j]) + (east[j - 1] + east[j]));
-}
-
-/// u v at the corner below u(j), between two rows of v.
-template <class Real>
-[[gnu::always_inline]] inline Real corner_flux(const Real* along, const Real* west,
-                                               const Real* east, int j) {
-  return Real(0.25) * (along[j - 1] + along[j]) * (west[j] + east[j]);
-}
-
-// du/dt = d/dx (-u u + nu du/dx + G Cxx) + d/dy (-u v + nu du/dy + G Cxy)
-template <class Real>
-void advance_u(const Stage<Real> s, int i) {
-  const Real *west = s.now.row(u, i - 1), *here = s.now.row(u, i), *east = s.now.row(u, i + 1);
-  const Real *v_west = s.now.row(v, i - 1), *v_east = s.now.row(v, i);
-  const Real *xx_west = s.work.row(stretch_xx, i - 1), *xx_east = s.work.row(stretch_xx, i);
-  const Real *xy_west = s.work.row(stretch_xy, i - 1), *xy_east = s.work.row(stretch_xy, i);
-  const Real* base = s.base.row(u, i);
-  Real* next = s.next.row(u, i);
-  const Metric<Real> y = s.mesh.y;
-  const Real to_west = s.mesh.x.inverse_width[i - 1], to_east = s.mesh.x.inverse_width[i];
-  const Real across = s.mesh.x.inverse_gap[i];
-#pragma omp simd
-  for (int j = 0; j < s.mesh.ny; ++j) {
-    const Real x_flux =
-        Real(0.25) * (square(west[j] + here[j]) - square(here[j] + east[j])) +
-        s.viscosity * ((east[j] - here[j]) * to_east - (here[j] - west[j]) * to_west) +
-        s.modulus * (xx_east[j] - xx_west[j]);
-    const Real y_flux =
-        corner_flux(here, v_west, v_east, j) - corner_flux(here, v_west, v_east, j + 1) +
-        s.viscosity * ((here[j + 1] - here[j]) * y.inverse_gap[j + 1] -
-                       (here[j] - here[j - 1]) * y.inverse_gap[j]) +
-        s.modulus * (at_corner(xy_west, xy_east, j + 1) - at_corner(xy_west, xy_east, j));
-    next[j] = s.combine(base[j], here[j], x_flux * across + y_flux * y.inverse_width[j]);
+/// -u_A u_B + nu du_A/dx_B + G A_AB, on the lower side along B of the volume around velocity A at
+/// S.
+template <int A, int B, Shift S, class Real>
+[[gnu::always_inline]] inline Real flux(const Stencil<Real>& s, Real viscosity, Real modulus,
+                                        int j) {
+  constexpr Shift below = S - unit[B], behind = S - unit[A];
+  const Real lower = s.template velocity<A, below>(j), upper = s.template velocity<A, S>(j);
+  if constexpr (A == B) {  // That side is the centre of a cell,
+    return Real(-0.25) * (lower + upper) * (lower + upper) +
+           viscosity * s.template inverse_width<B, below>(j) * (upper - lower) +
+           modulus * s.template stretch_at<A, A, below>(j);
+  } else {  // and this one an edge between four.
+    const Real carrier = s.template velocity<B, behind>(j) + s.template velocity<B, S>(j);
+    const Real around =
+        (s.template stretch_at<A, B, S>(j) + s.template stretch_at<A, B, behind>(j)) +
+        (s.template stretch_at<A, B, below>(j) + s.template stretch_at<A, B, below - unit[A]>(j));
+    return Real(0.25) * (modulus * around - (lower + upper) * carrier) +
+           viscosity * s.template inverse_gap<B, S>(j) * (upper - lower);
   }
 }
 
-// dv/dt = d/dx (-u v + nu dv/dx + G Cxy) + d/dy (-v v + nu dv/dy + G Cyy)
-template <class Real>
-void advance_v(const Stage<Real> s, int i) {
-  const Real *west = s.now.row(v, i - 1), *here = s.now.row(v, i), *east = s.now.row(v, i + 1);
-  const Real *u_west = s.now.row(u, i), *u_east = s.now.row(u, i + 1);
-  const Real *xy_west = s.work.row(stretch_xy, i - 1), *xy = s.work.row(stretch_xy, i);
-  const Real *xy_east = s.work.row(stretch_xy, i + 1), *yy = s.work.row(stretch_yy, i);
-  const Real* base = s.base.row(v, i);
-  Real* next = s.next.row(v, i);
-  const Metric<Real> y = s.mesh.y;
-  const Real to_west = s.mesh.x.inverse_gap[i], to_east = s.mesh.x.inverse_gap[i + 1];
-  const Real across = s.mesh.x.inverse_width[i];
+template <int A, int B, class Real>
+[[gnu::always_inline]] inline Real net_flux(const Stencil<Real>& s, Real viscosity, Real modulus,
+                                            int j) {
+  return (flux<A, B, unit[B]>(s, viscosity, modulus, j) -
+          flux<A, B, here>(s, viscosity, modulus, j)) *
+         (A == B ? s.template inverse_gap<B, here>(j) : s.template inverse_width<B, here>(j));
+}
+
+template <int A, bool Planar, class Real>
+void advance_row(const Stage<Real>& stage, int i, int k) {
+  const Stage<Real> s = stage;  // A copy, which the stores below cannot alias.
+  const Stencil<Real> stencil(s, i, k);
+  const Real *base = s.base.row(velocities[A], i, k), *now = s.now.row(velocities[A], i, k);
+  Real* next = s.next.row(velocities[A], i, k);
 #pragma omp simd
   for (int j = 0; j < s.mesh.ny; ++j) {
-    const Real x_flux =
-        corner_flux(u_west, west, here, j) - corner_flux(u_east, here, east, j) +
-        s.viscosity * ((east[j] - here[j]) * to_east - (here[j] - west[j]) * to_west) +
-        s.modulus * (at_corner(xy, xy_east, j) - at_corner(xy_west, xy, j));
-    const Real y_flux =
-        Real(0.25) * (square(here[j - 1] + here[j]) - square(here[j] + here[j + 1])) +
-        s.viscosity * ((here[j + 1] - here[j]) * y.inverse_width[j] -
-                       (here[j] - here[j - 1]) * y.inverse_width[j - 1]) +
-        s.modulus * (yy[j] - yy[j - 1]);
-    next[j] = s.combine(base[j], here[j], x_flux * across + y_flux * y.inverse_gap[j]);
+    Real change = net_flux<A, 0>(stencil, s.viscosity, s.modulus, j) +
+                  net_flux<A, 1>(stencil, s.viscosity, s.modulus, j);
+    if constexpr (!Planar) change += net_flux<A, 2>(stencil, s.viscosity, s.modulus, j);
+    next[j] = s.combine(base[j], now[j], change);
+  }
+}
+
+template <bool Planar, class Real>
+void advance_all(const Stage<Real>& stage) {
+  // Face nx belongs to the next rank. Computing it here too saves a message before the divergence.
+  for (int i = 0; i <= stage.mesh.nx; ++i) {
+    for (int k = 0; k < stage.mesh.nz; ++k) {
+      advance_row<0, Planar>(stage, i, k);
+      if (i == stage.mesh.nx) continue;
+      advance_row<1, Planar>(stage, i, k);
+      if constexpr (!Planar) advance_row<2, Planar>(stage, i, k);
+    }
   }
 }
 
@@ -79,11 +65,26 @@ void advance_v(const Stage<Real> s, int i) {
 
 template <InstructionSet Set, class Real>
 void MomentumKernels<Set, Real>::advance(const Stage<Real>& stage) {
-  // Face nx belongs to the next rank. Computing it here too saves a message before the divergence.
-  for (int i = 0; i <= stage.mesh.nx; ++i) {
-    advance_u(stage, i);
-    if (i < stage.mesh.nx) advance_v(stage, i);
+  stage.mesh.planar ? advance_all<true>(stage) : advance_all<false>(stage);
+}
+
+template <InstructionSet Set, class Real>
+std::int64_t MomentumKernels<Set, Real>::find_runaway(const Mesh<Real>& mesh,
+                                                      const PlanesView<Real>& state, Real limit) {
+  for (int i = 0; i < mesh.nx; ++i) {
+    for (int k = 0; k < mesh.nz; ++k) {
+      const Real *a = state.row(u, i, k), *b = state.row(v, i, k);
+      const Real* c = mesh.planar ? b : state.row(w, i, k);
+      int first = mesh.ny;
+#pragma omp simd reduction(min : first)
+      for (int j = 0; j < mesh.ny; ++j) {
+        const int found = std::abs(a[j]) + std::abs(b[j]) + std::abs(c[j]) < limit ? mesh.ny : j;
+        first = found < first ? found : first;
+      }
+      if (first < mesh.ny) return (std::int64_t{i} * mesh.ny + first) * mesh.nz + k;
+    }
   }
+  return -1;
 }
 
 template struct MomentumKernels<InstructionSet::PODLEAP_TARGET, float>;

@@ -16,16 +16,20 @@ Neighbours::~Neighbours() {
   if (finalized == 0) MPI_Comm_free(&comm_);
 }
 
+// The tag is the direction of travel, since on a ring of two both neighbours are one rank.
 void Neighbours::send(Side to, const void* data, std::size_t bytes) {
-  if (!exists(to)) return;
-  MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, rank_on(to), 0, comm_,
-            &requests_.at(in_flight_++));
+  MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, rank_on(to), to == Side::upstream ? 0 : 1,
+            comm_, &requests_.at(in_flight_++));
 }
 
 void Neighbours::receive(Side from, void* data, std::size_t bytes) {
-  if (!exists(from)) return;
-  MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, rank_on(from), 0, comm_,
-            &requests_.at(in_flight_++));
+  MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, rank_on(from), from == Side::upstream ? 1 : 0,
+            comm_, &requests_.at(in_flight_++));
+}
+
+void Neighbours::reduce(void* data, int count, MPI_Datatype type, MPI_Op operation) {
+  MPI_Iallreduce(MPI_IN_PLACE, data, count, type, operation, comm_, &requests_.at(in_flight_++));
+  wait();
 }
 
 void Neighbours::wait() {

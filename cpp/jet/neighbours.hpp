@@ -10,7 +10,7 @@ namespace jet {
 
 enum class Side : std::uint8_t { upstream, downstream };
 
-/// Messages to and from the slabs on either side. At the inlet and outlet they go nowhere.
+/// Messages to and from the slabs on either side. The first slab and the last are neighbours.
 class Neighbours {
  public:
   explicit Neighbours(MPI_Comm comm);
@@ -27,12 +27,12 @@ class Neighbours {
   void receive(Side from, void* data, std::size_t bytes);
   void wait();
 
+  /// Over all ranks, in place. It also waits.
+  void reduce(void* data, int count, MPI_Datatype type, MPI_Op operation);
+
  private:
   [[nodiscard]] int rank_on(Side side) const {
-    return side == Side::upstream ? rank_ - 1 : rank_ + 1;
-  }
-  [[nodiscard]] bool exists(Side side) const {
-    return rank_on(side) >= 0 && rank_on(side) < ranks_;
+    return (rank_ + (side == Side::upstream ? ranks_ - 1 : 1)) % ranks_;
   }
 
   MPI_Comm comm_ = MPI_COMM_NULL;

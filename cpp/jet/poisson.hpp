@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "grid.hpp"
@@ -9,25 +10,42 @@
 namespace jet {
 
 /// Removes the divergence of a velocity field, leaving its normal component on the boundary alone.
-/// Solves lap(phi) = div(u) with eigenvectors in y and one tridiagonal system in x per eigenvector.
+/// Solves lap(phi) = div(u) with eigenvectors in y and z, and a tridiagonal system in x for each.
 template <class Real>
 class Poisson {
  public:
-  Poisson(const Axis& x, const Axis& y, const Slab& slab, Neighbours& neighbours);
+  /// Collective.
+  Poisson(InstructionSet set, const Grid& grid, const Slab& slab, Neighbours& neighbours);
 
   /// Collective. Inflow and outflow must balance, and u must be known on face nx.
-  void project(InstructionSet set, const Mesh<Real>& mesh, const PlanesView<Real>& state);
+  void project(const Mesh<Real>& mesh, const PlanesView<Real>& state);
 
  private:
-  std::vector<double> diagonalise(const Axis& y);
-  void factorise(const Axis& x, const std::vector<double>& eigenvalues);
+  /// The eigenvalues of the second derivative along an axis, the zero one last, and its vectors.
+  struct Spectrum {
+    Spectrum(const Axis& axis, MPI_Comm comm);
+    std::vector<double> eigenvalues;
+    std::vector<Real> to_modes, from_modes;
+  };
 
+  void factorise(const Axis& x);
+  void prepare_ring(const Axis& x);
+  void transform(const std::vector<Real>& along_y, const std::vector<Real>& along_z);
+  void sweep();
+  void close_ring();
+  std::vector<Real>& jumps_across_ends();
+  [[nodiscard]] std::ptrdiff_t row(int i, int k) const {
+    return (std::ptrdiff_t{k} * (slab_.cells + 2) + i + 1) * ny_;
+  }
+
+  InstructionSet set_;
   Slab slab_;
-  int ny_;
+  int ny_, nz_;
   Neighbours& neighbours_;
-  std::vector<Real> to_modes_, from_modes_;
+  Spectrum y_, z_;
   std::vector<Real> lower_, inverse_pivot_, upper_;
-  std::vector<Real> cells_, modes_;
+  std::vector<Real> values_, spare_;
+  std::vector<Real> ring_response_, ring_gain_, jumps_;  // Empty unless x is periodic.
 };
 
 }  // namespace jet

@@ -1,18 +1,34 @@
 #include "kernels.hpp"
 
 namespace jet {
+namespace {
+
+template <class Real>
+[[gnu::always_inline]] inline std::ptrdiff_t row_of(const Mesh<Real>& mesh, int i, int k) {
+  return (std::ptrdiff_t{mesh.wrap(k)} * (mesh.nx + 2) + i + 1) * mesh.ny;
+}
+
+}  // namespace
 
 template <InstructionSet Set, class Real>
 void PressureKernels<Set, Real>::divergence(const Mesh<Real>& mesh, const PlanesView<Real>& state,
-                                            Real* rows) {
+                                            Real* cells) {
   const int ny = mesh.ny;
-  const Real* up = mesh.y.inverse_width;
-  for (int i = 0; i < mesh.nx; ++i, rows += ny) {
-    const Real *west = state.row(u, i), *east = state.row(u, i + 1), *side = state.row(v, i);
-    const Real across = mesh.x.inverse_width[i];
+  const Real* up = mesh.metric[1].inverse_width;
+  for (int i = 0; i < mesh.nx; ++i) {
+    for (int k = 0; k < mesh.nz; ++k) {
+      const Real *west = state.row(u, i, k), *east = state.row(u, i + 1, k);
+      const Real *side = state.row(v, i, k), across = mesh.metric[0].inverse_width[i];
+      Real* row = cells + row_of(mesh, i, k);
 #pragma omp simd
-    for (int j = 0; j < ny; ++j) {
-      rows[j] = (east[j] - west[j]) * across + (side[j + 1] - side[j]) * up[j];
+      for (int j = 0; j < ny; ++j) {
+        row[j] = (east[j] - west[j]) * across + (side[j + 1] - side[j]) * up[j];
+      }
+      if (mesh.nz == 1) continue;
+      const Real *back = state.row(w, i, k), *front = state.row(w, i, mesh.wrap(k + 1));
+      const Real span = mesh.metric[2].inverse_width[k];
+#pragma omp simd
+      for (int j = 0; j < ny; ++j) row[j] += (front[j] - back[j]) * span;
     }
   }
 }
@@ -44,18 +60,25 @@ template <InstructionSet Set, class Real>
 void PressureKernels<Set, Real>::subtract_gradient(const Mesh<Real>& mesh, const Real* potential,
                                                    int first_face, const PlanesView<Real>& state) {
   const std::ptrdiff_t ny = mesh.ny;
-  const Real* up = mesh.y.inverse_gap;
+  const Real* up = mesh.metric[1].inverse_gap;
   for (int i = 0; i < mesh.nx; ++i) {
-    const Real* here = potential + (i + 1) * ny;
-    Real *along = state.row(u, i), *side = state.row(v, i);
-    const Real across = i < first_face ? 0 : mesh.x.inverse_gap[i];
-    const Real lowest = side[0];
+    for (int k = 0; k < mesh.nz; ++k) {
+      const Real* row = potential + row_of(mesh, i, k);
+      Real *along = state.row(u, i, k), *side = state.row(v, i, k);
+      const Real across = i < first_face ? 0 : mesh.metric[0].inverse_gap[i];
+      const Real lowest = side[0] - (mesh.periodic_y ? (row[0] - row[ny - 1]) * up[0] : 0);
 #pragma omp simd
-    for (int j = 0; j < ny; ++j) {
-      along[j] -= (here[j] - here[j - ny]) * across;
-      side[j] -= (here[j] - here[j - 1]) * up[j];
+      for (int j = 0; j < ny; ++j) {
+        along[j] -= (row[j] - row[j - ny]) * across;
+        side[j] -= (row[j] - row[j - 1]) * up[j];
+      }
+      side[0] = lowest;  // The loop covers it only to stay in whole vectors.
+      if (mesh.nz == 1) continue;
+      const Real *behind = potential + row_of(mesh, i, k - 1), span = mesh.metric[2].inverse_gap[k];
+      Real* out = state.row(w, i, k);
+#pragma omp simd
+      for (int j = 0; j < ny; ++j) out[j] -= (row[j] - behind[j]) * span;
     }
-    side[0] = lowest;  // A boundary value; the loop covers it only to stay in whole vectors.
   }
 }
 

@@ -3,36 +3,31 @@
 #include <mpi.h>
 
 #include <array>
-#include <vector>
+#include <cstdint>
+#include <optional>
 
+#include "boundaries.hpp"
 #include "grid.hpp"
 #include "kernels.hpp"
 #include "neighbours.hpp"
+#include "physics.hpp"
 #include "planes.hpp"
 #include "poisson.hpp"
 
 namespace jet {
 
-/// In units of the slit's width and bulk velocity. The slit is centred on y = 0.
-struct Physics {
-  double reynolds;
-  double weissenberg;
-  double viscosity_ratio;  // solvent over total
-  double entrainment;      // inflow speed through the sides
-  double outlet_speed;     // at which disturbances leave
-  double pulse_amplitude;  // of a sideways sine wave in the slit, relative to the inflow
-  double pulse_period;
-};
+using Cell = std::array<int, 3>;
 
-/// An Oldroyd-B planar jet on a staggered grid, split into slabs along x. It starts at rest.
+/// An Oldroyd-B or FENE-P flow on a staggered grid, split into slabs along x. It starts at rest.
 template <class Real>
 class Solver {
  public:
   /// Collective.
-  Solver(const Axis& x, const Axis& y, const Physics& physics, MPI_Comm comm);
+  Solver(Grid grid, const Physics& physics, MPI_Comm comm);
 
-  /// Collective. One SSP-RK2 step, with a pressure projection at each stage.
-  void step(double time, double dt);
+  /// Collective. One SSP-RK2 step, with a pressure projection at each stage. If the flow blows up,
+  /// every rank gets the cell where it did so first.
+  std::optional<Cell> step(double time, double dt);
 
   /// Collective. Restores boundaries, incompressibility and halos after the state was written
   /// from outside. Returns the largest change that this made to the velocity on any rank.
@@ -43,30 +38,32 @@ class Solver {
 
   /// Stays at the same address for the solver's life.
   [[nodiscard]] const PlanesView<Real>& state() const { return state_.view(); }
+  /// Added to the rate of each variable, from when every rank has asked for it. It starts at zero.
+  const PlanesView<Real>& source();
+
   [[nodiscard]] const Slab& slab() const { return slab_; }
-  /// How many values of a variable this rank owns, along x and y.
-  [[nodiscard]] std::array<int, 2> extents(int variable) const;
+  [[nodiscard]] int variable_count() const { return variable_count_; }
+  /// How many values of a variable this rank owns, along x, y and z.
+  [[nodiscard]] Cell extents(int variable) const;
 
  private:
-  void develop_inflow();
-  void set_time(double time);
-  void advance(const Planes<Real>& now, const Planes<Real>& next, double dt, double blend);
-  void project(const Planes<Real>& state);
-  void impose_boundary_velocity(const Planes<Real>& state);
+  std::int64_t advance(const Planes<Real>& now, const Planes<Real>& next, double dt, double blend);
+  void add_source(const Planes<Real>& next, Real duration) const;
+  void exchange(const Planes<Real>& planes);
   void fill_halos(const Planes<Real>& state);
   [[nodiscard]] Mesh<Real> mesh() const;
 
   InstructionSet set_ = podleap::instruction_set();
-  Axis x_, y_;
+  Grid grid_;
   Physics physics_;
+  int variable_count_;
   Neighbours neighbours_;
   Slab slab_;
-  MetricTable<Real> x_metric_, y_metric_;
-  Planes<Real> state_, midway_, work_, inflow_;
+  MetricTable<Real> x_metric_, y_metric_, z_metric_;
+  Planes<Real> state_, midway_, work_, scratch_;
+  std::optional<Planes<Real>> source_;
+  Boundaries<Real> boundaries_;
   Poisson<Real> poisson_;
-  std::vector<Real> outlet_;
-  double total_inflow_ = 0;
-  Real pulse_ = 0;
 };
 
 }  // namespace jet

@@ -36,7 +36,7 @@ add_library(podleap SHARED
   store/manifest.cpp
   store/npy.cpp
   store/staging.cpp)
-target_include_directories(podleap PUBLIC ../include PRIVATE .)
+target_include_directories(podleap PUBLIC ../include PRIVATE . ../numerics)
 target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_blas podleap_json ${CMAKE_DL_LIBS})
 target_compile_options(podleap PRIVATE -fopenmp-simd -fno-semantic-interposition)
 target_link_options(podleap PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
@@ -44,5 +44,6 @@ podleap_compile_per_instruction_set(podleap simd/field_kernels.cpp simd/kernels.
 
 # For the bindings and the tests, which reach behind the public headers.
 add_library(podleap_internals INTERFACE)
-target_include_directories(podleap_internals INTERFACE .)
+target_include_directories(podleap_internals INTERFACE . ../numerics)
+target_compile_options(podleap_internals INTERFACE -fopenmp-simd)
 target_link_libraries(podleap_internals INTERFACE podleap podleap_json)

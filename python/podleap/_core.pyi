@@ -20,6 +20,7 @@ __all__: list[str] = [
     "Model",
     "Recorder",
     "StateReader",
+    "check_launcher",
     "check_mpi",
     "check_target",
     "copy_folder",
@@ -290,6 +291,10 @@ class Checkpoint(Host):
     def exists(self) -> bool: ...
     @property
     def notes(self) -> str: ...
+    @property
+    def path(self) -> pathlib.Path: ...
+    @property
+    def time(self) -> float: ...
 
 class Folder:
     def __init__(self, path: os.PathLike | str | bytes) -> None: ...
@@ -342,6 +347,11 @@ class FolderWriter:
         """
     def publish(self, manifest: str) -> None: ...
     def write_file(self, name: str, content: bytes) -> None: ...
+
+def check_launcher() -> None:
+    """
+    The same for the launcher, before MPI starts.
+    """
 
 def check_mpi(comm: typing.Any) -> None:
     """

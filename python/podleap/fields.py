@@ -13,6 +13,10 @@ from podleap import _core
 Array = NDArray[Any]
 
 
+class BlowUp(_core.Error):
+    """For a solver's `step` to raise, on every rank. During probation it rolls the leap back."""
+
+
 @dataclass(frozen=True)
 class _Placed:
     _: KW_ONLY

@@ -12,13 +12,14 @@ namespace podleap {
 
 /// Keeps a host's bound and carried fields bit for bit, and a Coupler's state with them, for a
 /// restart on any number of ranks. A new checkpoint replaces the last one whole or not at all.
-/// Every call but `notes` is collective.
+/// Opening, `save` and `restore` are collective.
 class Checkpoint : public HostFields {
  public:
   /// Throws if something other than a checkpoint is at the path.
   Checkpoint(const std::filesystem::path& path, MPI_Comm comm);
 
   [[nodiscard]] bool exists() const { return exists_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// Rank 0's `notes` are any bytes that the host wants back.
   void save(double time, const Coupler* coupler = nullptr, const std::string& notes = "");
@@ -29,11 +30,13 @@ class Checkpoint : public HostFields {
 
   /// Those of the checkpoint that was found or last saved.
   [[nodiscard]] const std::string& notes() const { return notes_; }
+  [[nodiscard]] double time() const { return time_; }
 
  private:
   std::filesystem::path path_;
   bool exists_ = false;
   std::string notes_;
+  double time_ = 0;
 };
 
 }  // namespace podleap

@@ -22,8 +22,10 @@ Checkpoint::Checkpoint(const fs::path& path, MPI_Comm comm)
     const Folder folder(path_, {});
     folder.expect_kind("checkpoint");
     notes_ = folder.read_file("notes");
+    time_ = folder.manifest().at("time");
   });
   exists_ = ranks.any(exists_);
+  ranks.broadcast(&time_, sizeof time_);
   ranks.broadcast(notes_);
 }
 
@@ -42,6 +44,7 @@ void Checkpoint::save(double time, const Coupler* coupler, const std::string& no
   folder.write_file("notes", notes);
   folder.publish(std::move(manifest));
   exists_ = true;
+  time_ = time;
   notes_ = notes;
   ranks.broadcast(notes_);
 }

@@ -63,6 +63,30 @@ void rebuild_planar(double* xx, Index stride, Index count, const double* larger,
   }
 }
 
+void split_spatial(const double* xx, Index stride, Index count,
+                   numerics::Eigensystems<double>& out) {
+  for (int c = 0; c < 6; ++c) {
+    for (Index n = 0; n < count; ++n) out.tensor[c][n] = xx[c * stride + n];
+  }
+  numerics::diagonalise(out, static_cast<int>(count));
+}
+
+void rebuild_spatial(double* xx, Index stride, Index count,
+                     const numerics::Eigensystems<double>& systems) {
+  for (int row = 0; row < 3; ++row) {
+    for (int column = row; column < 3; ++column) {
+      const auto &left = systems.vectors[row], &right = systems.vectors[column];
+      const auto& values = systems.tensor;
+      double* out = xx + numerics::component[row][column] * stride;
+#pragma omp simd
+      for (Index n = 0; n < count; ++n) {
+        out[n] = left[0][n] * values[0][n] * right[0][n] + left[1][n] * values[2][n] * right[1][n] +
+                 left[2][n] * values[3][n] * right[2][n];
+      }
+    }
+  }
+}
+
 }  // namespace
 
 template <InstructionSet>
@@ -71,7 +95,9 @@ const FieldKernels& field_kernels_for() {
                                       .weigh_double = weigh<double>,
                                       .root_of_exponential = root_of_exponential,
                                       .split_planar = split_planar,
-                                      .rebuild_planar = rebuild_planar};
+                                      .rebuild_planar = rebuild_planar,
+                                      .split_spatial = split_spatial,
+                                      .rebuild_spatial = rebuild_spatial};
   return table;
 }
 

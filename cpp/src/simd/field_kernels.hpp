@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jacobi.hpp"
 #include "podleap/field.hpp"
 #include "podleap/instruction_set.hpp"
 
@@ -33,6 +34,11 @@ struct FieldKernels {
   /// Gives the same tensors other eigenvalues.
   void (*rebuild_planar)(double* xx, Index stride, Index count, const double* larger,
                          const double* smaller);
+  /// The same two for six components, which are laid out alike.
+  void (*split_spatial)(const double* xx, Index stride, Index count,
+                        numerics::Eigensystems<double>& out);
+  void (*rebuild_spatial)(double* xx, Index stride, Index count,
+                          const numerics::Eigensystems<double>& systems);
 };
 
 template <InstructionSet>

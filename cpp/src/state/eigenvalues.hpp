@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "jacobi.hpp"
 #include "podleap/field.hpp"
 
 namespace podleap {
@@ -19,16 +20,16 @@ struct Tensors {
 /// The eigenvalues of a few tensors, to be changed and put back.
 class Eigenvalues {
  public:
-  static constexpr Index most_tensors = 128;
-  using Matrix = std::array<std::array<double, 3>, 3>;
+  static constexpr Index most_tensors = numerics::Eigensystems<double>::most;
 
   explicit Eigenvalues(const Tensors& tensors);
-  void put_back() const;
+  void put_back();
 
   /// Calls `change` with the first eigenvalue of every tensor, then the second, and so on.
   template <class Change>
   void change_all(const Change& change) {
-    for (int k = 0; k < size_; ++k) change(std::span(values_[k]).first(tensors_.count));
+    for (int k = 0; k < size_; ++k)
+      change(std::span(values(k), most_tensors).first(tensors_.count));
   }
 
   /// Calls `change` with all eigenvalues of one tensor at a time.
@@ -36,17 +37,18 @@ class Eigenvalues {
   void change_each(const Change& change) {
     for (Index i = 0; i < tensors_.count; ++i) {
       std::array<double, 3> own{};
-      for (int k = 0; k < size_; ++k) own[k] = values_[k][i];
+      for (int k = 0; k < size_; ++k) own[k] = values(k)[i];
       change(std::span(own).first(size_));
-      for (int k = 0; k < size_; ++k) values_[k][i] = own[k];
+      for (int k = 0; k < size_; ++k) values(k)[i] = own[k];
     }
   }
 
  private:
+  double* values(int k) { return systems_.tensor[numerics::component[k][k]]; }
+
+  numerics::Eigensystems<double> systems_;  // Its vectors serve only tensors with 6 components.
   Tensors tensors_;
   int size_;
-  std::array<std::array<double, most_tensors>, 3> values_;
-  std::array<Matrix, most_tensors> vectors_;  // only of tensors with 6 components
 };
 
 /// Calls `change` with Eigenvalues that together cover the tensors, and puts them back.

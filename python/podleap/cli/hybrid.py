@@ -120,7 +120,8 @@ def hybrid(
     )
 
     def report() -> None:
-        comparison = compare(run, plain, known, JetAxes(0, 1), JET_END)
+        axes = JetAxes(0, 1, (2,) if setup.grid.z_cells > 1 else ()) if setup.is_jet else None
+        comparison = compare(run, plain, known, axes, JET_END)
         summary = run.summary | {"baseline": comparison.baseline, "statistics": comparison.table}
         summary["equal_cost_seconds"] = plain.summary["wall_seconds"] if plain else None
         log = run.stages[-1].log

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
 from podleap import _core
-from podleap.fields import Carried, Fields, as_bindings, bind_all
+from podleap.fields import BlowUp, Carried, Fields, as_bindings, bind_all
 from podleap.parallel import Team
 
 if TYPE_CHECKING:
@@ -21,6 +23,19 @@ class Solver(Protocol):
     def stable_dt(self) -> float: ...
     def step(self, dt: float) -> Any: ...
     def resume(self) -> Any: ...
+
+
+@contextmanager
+def naming_checkpoint(checkpoint: _core.Checkpoint | None) -> Iterator[None]:
+    """Adds to a blow-up where the last good state is."""
+    try:
+        yield
+    except BlowUp as failure:
+        if checkpoint is None or not checkpoint.exists:
+            raise BlowUp(f"{failure} There is no checkpoint.") from failure
+        raise BlowUp(
+            f"{failure} The last good checkpoint is {checkpoint.path}, at t = {checkpoint.time:g}."
+        ) from failure
 
 
 class Host:
@@ -53,7 +68,14 @@ class Host:
             if left < 1e-6 * dt:
                 break
             dt = left if left < (1 - 1e-6) * dt else dt
-            solver.step(dt)
+            try:
+                solver.step(dt)
+            except BlowUp:
+                if not (isinstance(sampler, _core.Coupler) and sampler.on_probation):
+                    raise
+                sampler.reject()
+                due = True
+                break
             self.time += dt
             due = sampler.due(self.time)
         self.solver_seconds += time.perf_counter() - began

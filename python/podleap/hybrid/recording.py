@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from podleap import _core
-from podleap.hybrid.host import Host, Solver
+from podleap.hybrid.host import Host, Solver, naming_checkpoint
 from podleap.outputs import PathLike
 from podleap.progress import progress_bar
 
@@ -101,4 +101,5 @@ def record(
                 host.show_fields(saved)
                 saved.save(host.time, notes=notes)
 
-        record_until(host, recorder, last, after_each)
+        with naming_checkpoint(saved):
+            record_until(host, recorder, last, after_each)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from podleap import _core
 from podleap._core import Error
 from podleap.hybrid.driver import LEARN_SNAPSHOTS, Driver, Progress, Settings
-from podleap.hybrid.host import Host, Solver
+from podleap.hybrid.host import Host, Solver, naming_checkpoint
 from podleap.hybrid.log import read_log
 from podleap.hybrid.recording import CHECKPOINT_EVERY
 from podleap.hybrid.results import HybridRun, Stage
@@ -140,7 +140,8 @@ def run_hybrid(
         coupler = driver.restore(checkpoint) if checkpoint and resuming else None
         if model is None and not resuming:
             driver.begin_lesson()
-        driver.run(coupler)
+        with naming_checkpoint(checkpoint):
+            driver.run(coupler)
 
     with team.together():
         stages = [

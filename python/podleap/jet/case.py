@@ -19,7 +19,12 @@ MOST_BYTES = 1 << 20
 
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
-Cells = Annotated[int, Field(ge=4, le=1 << 16)]
+Faces = NDArray[np.float64]
+
+JET_KEYS = {
+    "flow": {"entrainment", "outlet_speed", "pulse_amplitude", "pulse_period"},
+    "grid": {"x_stretch", "axis_spacing"},
+}
 
 
 class Section(pydantic.BaseModel):
@@ -45,45 +50,46 @@ class Section(pydantic.BaseModel):
 
 
 class Flow(Section):
+    kind: Literal["jet", "channel", "shear", "kolmogorov"] = "jet"
     reynolds: Positive = 20
     weissenberg: Positive = 100
     viscosity_ratio: Annotated[float, Field(gt=0, le=1)] = 0.98
+    polymer: Literal["oldroyd-b", "fene-p"] = "oldroyd-b"
+    extensibility: Annotated[float, Field(gt=3)] | None = None
     entrainment: NotNegative = 0.04
     outlet_speed: Positive = 0.3
     pulse_amplitude: NotNegative = 0
     pulse_period: Positive = 26
 
+    @pydantic.model_validator(mode="after")
+    def _check_polymer(self) -> Flow:
+        if (self.polymer == "fene-p") != (self.extensibility is not None):
+            raise ValueError('polymer = "fene-p" and its extensibility L^2 go together')
+        return self
+
 
 class Grid(Section):
     length: Positive = 30
-    height: Annotated[float, Field(gt=1)] = 20
-    x_cells: Cells = 128
-    y_cells: Cells = 64
+    height: Positive = 20
+    span: Positive = 1
+    x_cells: Annotated[int, Field(ge=4, le=1 << 16)] = 128
+    y_cells: Annotated[int, Field(ge=4, le=1 << 12)] = 64
+    z_cells: Annotated[int, Field(ge=1, le=1 << 12)] = 1
     x_stretch: Annotated[float, Field(ge=0, lt=1)] = 0.36
     axis_spacing: Positive = 0.1
 
-    @pydantic.model_validator(mode="after")
-    def _check_spacing(self) -> Grid:
-        even = self.height / self.y_cells
-        if not 1e-6 * even < self.axis_spacing <= even * (1 + 1e-9):
-            raise ValueError(
-                f"axis_spacing must be at most height / y_cells = {even:g}, and not tiny"
-            )
-        return self
-
-    def x_faces(self) -> NDArray[np.float64]:
-        even = np.linspace(0, 1, self.x_cells + 1)
+    def stretched_x(self, even: Faces) -> Faces:
         return self.length * ((1 - self.x_stretch) * even + self.x_stretch * even**2)
 
-    def y_faces(self) -> NDArray[np.float64]:
-        def faces(rate: float, even: Any) -> Any:
-            return 0.5 * self.height * np.sinh(rate * even) / np.sinh(rate)
+    def stretched_y(self, even: Faces) -> Faces:
+        def faces(rate: float, place: Any) -> Any:
+            return 0.5 * self.height * np.sinh(rate * place) / np.sinh(rate)
 
         def excess(rate: float) -> float:
             return float(faces(rate, 2 / self.y_cells) - self.axis_spacing)
 
         rate = brentq(excess, 1e-6, 100) if excess(1e-6) > 0 else 1e-6
-        return np.asarray(faces(rate, np.linspace(-1, 1, self.y_cells + 1)))
+        return np.asarray(faces(rate, 2 * even - 1))
 
 
 class Time(Section):
@@ -97,6 +103,33 @@ class Case(Section):
     flow: Flow = Flow()
     grid: Grid = Grid()
     time: Time = Time()
+
+    @pydantic.model_validator(mode="after")
+    def _check_kind(self) -> Case:
+        grid, even = self.grid, self.grid.height / self.grid.y_cells
+        if not self.is_jet:
+            changed = self.model_dump(include=JET_KEYS, exclude_defaults=True)
+            if keys := [key for section in changed.values() for key in section]:
+                raise ValueError(f"only a jet has {', '.join(keys)}")
+        elif grid.height <= 1:
+            raise ValueError("grid.height must exceed the slit's width of 1")
+        elif not 1e-6 * even < grid.axis_spacing <= even * (1 + 1e-9):
+            raise ValueError(
+                f"grid.axis_spacing must be at most height / y_cells = {even:g}, and not tiny"
+            )
+        return self
+
+    @property
+    def is_jet(self) -> bool:
+        return self.flow.kind == "jet"
+
+    def faces(self) -> list[Faces]:
+        """Along x, y and z. Only the jet's grid is stretched."""
+        grid = self.grid
+        x, y, z = (np.linspace(0, 1, n + 1) for n in (grid.x_cells, grid.y_cells, grid.z_cells))
+        if self.is_jet:
+            return [grid.stretched_x(x), grid.stretched_y(y), grid.span * z]
+        return [grid.length * x, grid.height * (y - 0.5), grid.span * z]
 
     def changed(self, **sections: dict[str, Any]) -> Case:
         """A copy with some keys replaced, as in `case.changed(flow={"weissenberg": 60})`."""
