@@ -13,7 +13,7 @@ SYSTEM_TOOLS := $(and $(shell command -v gfortran),$(shell command -v mpif90.ope
 OPEN_MPI := OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
 SYSTEM_CMAKE := $(BIN)/cmake -S . -DPODLEAP_TORCHSCRIPT=OFF -DPODLEAP_WERROR=ON -DMPI_EXECUTABLE_SUFFIX=.openmpi --log-level=WARNING
 
-.PHONY: install demo test lint format stubs sanitize clean
+.PHONY: install demo test lint format stubs sanitize fuzz clean
 
 install: build/installed
 
@@ -53,6 +53,15 @@ sanitize: .venv/ready
 	$(BIN)/cmake --build build/sanitize -- --silent
 	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --exclude-regex guest
 	$(OPEN_MPI) ASAN_OPTIONS=detect_leaks=0 $(BIN)/ctest --test-dir build/sanitize --output-on-failure --tests-regex guest
+
+# READER is manifest, array or settings. It needs clang 16 or later with libFuzzer, as CXX.
+READER ?= manifest
+fuzz: .venv/ready
+	$(SYSTEM_CMAKE) -B build/fuzz -DPODLEAP_TESTS=ON -DPODLEAP_FUZZING=ON -DPODLEAP_WERROR=OFF -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS="-O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+	$(BIN)/cmake --build build/fuzz --target test_fuzz -- --silent
+	READER=$(READER) build/fuzz/tests/cpp/test_fuzz build/fuzz/$(READER) -max_total_time=600 -timeout=20 \
+	  -max_len=16384 -artifact_prefix=tests/fuzz/$(READER)-
 
 lint: build/installed .venv/lint-ready
 	$(BIN)/ruff check

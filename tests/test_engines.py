@@ -1,5 +1,7 @@
 """Both engines against PyTorch in float64, with trained weights."""
 
+import zipfile
+
 import numpy as np
 import pytest
 import torch
@@ -172,3 +174,10 @@ def test_bad_histories_are_named(waves_model):
     history[0, 4] = np.nan
     with pytest.raises(podleap.Error, match="NaN at snapshot 0, mode 4"):
         waves_model.rollout(history, 5)
+
+
+def test_a_model_holds_no_paths_of_whoever_fitted_it(waves):
+    with zipfile.ZipFile(
+        podleap.fit(waves, 6, "pod-dl", window=4, epochs=1).path / "forecaster.pt"
+    ) as archive:
+        assert not any(b".py" in archive.read(name) for name in archive.namelist())

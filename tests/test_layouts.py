@@ -59,7 +59,7 @@ def test_projection_and_reconstruction_match_numpy(flow, seed, dtype):
     np.testing.assert_allclose(coefficients, numpy_projection(model, views, weights), atol=2e-6)
 
     expected = model.layout.split(model.array("mean") + coefficients @ model.array("modes"))
-    model._kernels.reconstruct(coefficients, views)
+    model.reconstruct(coefficients, out=views)
     for name, view in views.items():
         np.testing.assert_allclose(view, expected[name], atol=3e-6)
         assert np.isfinite(view.base).sum() == view.size

@@ -166,3 +166,37 @@ def test_a_killed_simulation_resumes_bit_for_bit_or_on_other_ranks(tmp_path):
         podleap.open_snapshots(tmp_path / name).read([1500]) for name in ("killed", "unbroken")
     )
     assert np.abs(one - two).max() < 1e-5 * np.abs(two).max()
+
+
+WRITER = """
+import sys, numpy as np, podleap
+model, folder = podleap.load(sys.argv[1]), sys.argv[2]
+values = np.zeros(200_000)
+checkpoint = podleap.Checkpoint(folder + "/checkpoint")
+recorder = podleap.Recorder(folder + "/recording", interval=1, start=0, overwrite=True)
+for host in (checkpoint, recorder):
+    host.bind("q", values)
+for time in range(10_000):
+    values[:] = time
+    checkpoint.save(time)
+    recorder.record(time)
+    model.save(folder + "/model", overwrite=True)
+    print(flush=True)
+"""
+
+
+def test_a_kill_in_the_middle_of_a_write_leaves_everything_whole(toy_model, tmp_path):
+    for delay in np.linspace(0, 0.03, 12):
+        launch = [sys.executable, "-c", WRITER, toy_model, tmp_path]
+        with subprocess.Popen(launch, stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline()
+            time.sleep(delay)
+            process.kill()
+        checkpoint, values = podleap.Checkpoint(tmp_path / "checkpoint"), np.empty(200_000)
+        checkpoint.bind("q", values)
+        saved = checkpoint.restore()
+        assert (values == saved).all()
+        recorded = podleap.open_snapshots(tmp_path / "recording").read()
+        assert len(recorded) in (saved, saved + 1)
+        assert (np.arange(len(recorded)) == recorded.T).all()
+        assert podleap.load(tmp_path / "model").modes == 6

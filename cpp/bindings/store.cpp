@@ -61,7 +61,7 @@ void define_store(py::module_& module) {
           },
           "name"_a, "first"_a, "rows"_a, "Whole rows, verified.")
       .def("read_block", &read_block, "name"_a, "rows"_a, "first"_a, "count"_a,
-           "Some columns of some rows. Only whole rows can be verified: see verify_row.")
+           "Some columns of some rows. Only whole rows can be verified: see verify_rows.")
       .def(
           "read_file",
           [](const Folder& folder, const std::string& name) {
@@ -69,7 +69,14 @@ void define_store(py::module_& module) {
           },
           "name"_a)
       .def("expect_kind", &Folder::expect_kind, "kind"_a)
-      .def("verify_row", &Folder::verify_row, "name"_a, "row"_a)
+      .def(
+          "verify_rows",
+          [](const Folder& folder, const std::string& name, const std::vector<Index>& rows,
+             const py::object& comm) {
+            folder.verify_rows(name, rows, Communicator(communicator_of(comm)));
+          },
+          "name"_a, "rows"_a, "comm"_a = py::none(),
+          "Collective. Each rank reads a share of the columns.")
       .def("verify", &Folder::verify);
 
   py::class_<FolderWriter>(module, "FolderWriter")

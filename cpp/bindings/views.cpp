@@ -16,17 +16,18 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
   const auto values = py::reinterpret_borrow<py::array>(array);
   if (use == Use::write && !values.writeable()) refuse(what, " is read-only, but is written to.");
 
-  std::vector<Index> extents, strides;
+  std::vector<Index> extents(values.shape(), values.shape() + values.ndim()),
+      strides(extents.size());
   for (py::ssize_t axis = 0; axis < values.ndim(); ++axis) {
     if (values.strides(axis) % values.itemsize() != 0) refuse(what, " is not aligned in memory.");
-    extents.push_back(values.shape(axis));
-    strides.push_back(values.strides(axis) / values.itemsize());
+    strides[axis] = values.strides(axis) / values.itemsize();
   }
   void* data = const_cast<void*>(values.data());
-  FieldView view = single ? FieldView(static_cast<float*>(data), extents, strides)
-                          : FieldView(static_cast<double*>(data), extents, strides);
-  if (stacked && !extents.empty()) {
-    view.snapshot_stride = strides.front();
+  FieldView view =
+      single ? FieldView(static_cast<float*>(data), std::move(extents), std::move(strides))
+             : FieldView(static_cast<double*>(data), std::move(extents), std::move(strides));
+  if (stacked && values.ndim() > 0) {
+    view.snapshot_stride = view.strides.front();
     view.extents.erase(view.extents.begin());
     view.strides.erase(view.strides.begin());
   }

@@ -48,6 +48,7 @@ py::array_t<Value> array_of(std::vector<Value> values, const std::vector<Index>&
 }
 
 void define_hosts(py::module_& module);
+void define_models(py::module_& module);
 void define_coupling(py::module_& module);
 void define_store(py::module_& module);
 

@@ -58,6 +58,8 @@ module podleap
     generic :: bind => bind_sp, bind_dp
     generic :: carry => carry_sp, carry_dp
     generic :: bind_polymer => polymer_sp, polymer_dp
+    procedure, private :: set_text, set_integer, set_real, set_logical
+    generic :: set => set_text, set_integer, set_real, set_logical  ! For a coupler or a model.
     procedure :: close => close_host
   end type
 
@@ -68,9 +70,8 @@ module podleap
 
   type, extends(sampler) :: podleap_coupler
   contains
-    procedure, private :: open_coupler, open_coupler_f08, set_text, set_integer, set_real, set_logical
+    procedure, private :: open_coupler, open_coupler_f08
     generic :: open => open_coupler, open_coupler_f08
-    generic :: set => set_text, set_integer, set_real, set_logical
     procedure :: load_settings, advance, reject, fields_at, interval
   end type
 
@@ -626,14 +627,14 @@ contains
   ! A Coupler.
 
   subroutine set_text(self, key, value, ierr)
-    class(podleap_coupler), intent(in) :: self
+    class(podleap_host), intent(in) :: self
     character(*), intent(in) :: key, value
     integer, intent(out) :: ierr
     ierr = c_set(self%handle, c_text(key), c_text(value))
   end subroutine
 
   subroutine set_real(self, key, value, ierr)
-    class(podleap_coupler), intent(in) :: self
+    class(podleap_host), intent(in) :: self
     character(*), intent(in) :: key
     real(dp), intent(in) :: value
     integer, intent(out) :: ierr
@@ -643,7 +644,7 @@ contains
   end subroutine
 
   subroutine set_integer(self, key, value, ierr)
-    class(podleap_coupler), intent(in) :: self
+    class(podleap_host), intent(in) :: self
     character(*), intent(in) :: key
     integer, intent(in) :: value
     integer, intent(out) :: ierr
@@ -651,7 +652,7 @@ contains
   end subroutine
 
   subroutine set_logical(self, key, value, ierr)
-    class(podleap_coupler), intent(in) :: self
+    class(podleap_host), intent(in) :: self
     character(*), intent(in) :: key
     logical, intent(in) :: value
     integer, intent(out) :: ierr

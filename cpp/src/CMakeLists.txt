@@ -1,5 +1,7 @@
+find_package(Threads REQUIRED)
 add_library(podleap SHARED
   basis/basis.cpp
+  basis/modes.cpp
   coupling/c_api.cpp
   coupling/calibration.cpp
   coupling/checkpoint.cpp
@@ -14,10 +16,13 @@ add_library(podleap SHARED
   coupling/sample_clock.cpp
   coupling/settings.cpp
   coupling/stored_copy.cpp
+  forecast/layer_by_layer.cpp
   forecast/native.cpp
+  forecast/operations.cpp
   forecast/program.cpp
   forecast/rollout.cpp
   forecast/torchscript.cpp
+  forecast/wavefront.cpp
   parallel/communicator.cpp
   parallel/same_mpi.cpp
   simd/dispatch.cpp
@@ -37,10 +42,11 @@ add_library(podleap SHARED
   store/npy.cpp
   store/staging.cpp)
 target_include_directories(podleap PUBLIC ../include PRIVATE . ../numerics)
-target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_blas podleap_json ${CMAKE_DL_LIBS})
+target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_blas podleap_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(podleap PRIVATE -fopenmp-simd -fno-semantic-interposition)
 target_link_options(podleap PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-podleap_compile_per_instruction_set(podleap simd/field_kernels.cpp simd/kernels.cpp)
+podleap_compile_per_instruction_set(podleap 
+  simd/field_kernels.cpp simd/kernels.cpp simd/limits.cpp simd/mode_kernels.cpp)
 
 # For the bindings and the tests, which reach behind the public headers.
 add_library(podleap_internals INTERFACE)

@@ -15,29 +15,29 @@ extern "C" [[gnu::weak]] void omp_set_num_threads(int);
 namespace podleap {
 namespace {
 
-/// Keeps LibTorch to the calling thread for a while. at::set_num_threads would change the host's
+/// Sets how many threads LibTorch uses, for a while. at::set_num_threads would change the host's
 /// own use of LibTorch for good.
-class OneThread {
+class ThreadLimit {
  public:
-  OneThread() {
+  explicit ThreadLimit(Index threads) {
     if (omp_get_max_threads == nullptr) return;
     threads_ = omp_get_max_threads();
     at::get_num_threads();  // Its first call sets the count, so let that happen before we do.
-    omp_set_num_threads(1);
+    omp_set_num_threads(static_cast<int>(threads));
   }
-  ~OneThread() {
+  ~ThreadLimit() {
     if (threads_ > 0) omp_set_num_threads(threads_);
   }
-  OneThread(const OneThread&) = delete;
-  OneThread& operator=(const OneThread&) = delete;
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
 
  private:
   int threads_ = 0;
 };
 
 template <class Action>
-auto with_torch(const char* doing, const Action& action) {
-  const OneThread one_thread;
+auto with_torch(const char* doing, Index threads, const Action& action) {
+  const ThreadLimit limit(threads);
   try {
     return action();
   } catch (const c10::Error& error) {
@@ -60,8 +60,8 @@ class TorchScript final : public Forecaster {
   TorchScript(const std::string& archive, const ForecastShape& shape)
       : module_(load_frozen(archive)), shape_(shape) {}
 
-  void extend(const Sequences& sequences) override {
-    with_torch("run", [&] {
+  void extend(const Sequences& sequences, Index threads) override {
+    with_torch("run", threads, [&] {
       const c10::InferenceMode inference;
       const at::Tensor all = torch::from_blob(
           sequences.values, {sequences.members, sequences.length(shape_), shape_.modes});
@@ -91,5 +91,5 @@ class TorchScript final : public Forecaster {
 
 podleap::Forecaster* podleap_open_torchscript(const std::string& archive,
                                               const podleap::ForecastShape& shape) {
-  return podleap::with_torch("load", [&] { return new podleap::TorchScript(archive, shape); });
+  return podleap::with_torch("load", 1, [&] { return new podleap::TorchScript(archive, shape); });
 }

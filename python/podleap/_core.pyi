@@ -25,7 +25,9 @@ __all__: list[str] = [
     "check_target",
     "copy_folder",
     "instruction_set",
+    "multiply_add",
     "polymer_root",
+    "read_all",
 ]
 
 class Error(RuntimeError):
@@ -98,18 +100,15 @@ class StateReader(Host):
 
 class Model(Host):
     def __init__(self, path: os.PathLike | str | bytes, engine: str) -> None: ...
-    def project(
-        self, fields: dict, snapshots: typing.SupportsInt | typing.SupportsIndex
-    ) -> numpy.typing.NDArray[numpy.float64]:
-        """
-        `fields` must hold every field, time first.
-        """
+    def project(self, fields: dict) -> numpy.typing.NDArray[numpy.float64]: ...
     def reconstruct(
+        self,
+        coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        dtype: typing.Any,
+    ) -> dict: ...
+    def reconstruct_into(
         self, coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], fields: dict
-    ) -> None:
-        """
-        `fields` must hold every field, time first.
-        """
+    ) -> None: ...
     def rollout(
         self,
         history: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
@@ -117,6 +116,7 @@ class Model(Host):
         seed: typing.SupportsInt | typing.SupportsIndex | None,
         times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
     ) -> numpy.typing.NDArray[numpy.float64]: ...
+    def set(self, key: str, value: typing.Any) -> None: ...
 
 class Forecaster:
     def __init__(
@@ -316,12 +316,20 @@ class Folder:
         count: typing.SupportsInt | typing.SupportsIndex,
     ) -> numpy.ndarray:
         """
-        Some columns of some rows. Only whole rows can be verified: see verify_row.
+        Some columns of some rows. Only whole rows can be verified: see verify_rows.
         """
     def read_file(self, name: str) -> bytes: ...
     def rows(self, name: str) -> int: ...
     def verify(self) -> None: ...
-    def verify_row(self, name: str, row: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def verify_rows(
+        self,
+        name: str,
+        rows: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
+        comm: typing.Any = None,
+    ) -> None:
+        """
+        Collective. Each rank reads a share of the columns.
+        """
     @property
     def manifest(self) -> str: ...
     @property
@@ -363,6 +371,11 @@ def copy_folder(
     source: os.PathLike | str | bytes, target: os.PathLike | str | bytes, overwrite: bool
 ) -> None: ...
 def instruction_set() -> str: ...
+def multiply_add(rounds: typing.SupportsInt | typing.SupportsIndex) -> float:
+    """
+    Run at the peak rate, and return the floating-point operations done.
+    """
+
 def polymer_root(
     components: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
     variable: str,
@@ -372,4 +385,9 @@ def polymer_root(
 ) -> numpy.typing.NDArray[numpy.float64]:
     """
     The reduced form of a polymer tensor whose components lie along the first axis.
+    """
+
+def read_all(values: typing.Annotated[numpy.typing.ArrayLike, numpy.float32]) -> float:
+    """
+    Read at the peak rate.
     """

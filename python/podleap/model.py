@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from podleap import _core
 from podleap._core import Error
-from podleap.layout import Layout, describe
+from podleap.layout import Layout
 from podleap.outputs import PathLike
 
 Matrix = NDArray[np.float64]
@@ -39,6 +39,7 @@ class Model:
         self.window: int = section["window"]
         self.ahead: int = section["ahead"]
         self.interval: float | None = self.manifest["interval"]
+        self._dtype = np.dtype(self.manifest["arrays"]["modes"]["dtype"])
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -95,25 +96,11 @@ class Model:
 
     def project(self, fields: Mapping[str, ArrayLike]) -> Matrix:
         """The coefficients (modes,) of one snapshot, or (time, modes) of a stack."""
-        arrays = {name: np.asarray(values) for name, values in fields.items()}
-        expected = self.layout.shapes
-        stacked = any(
-            array.ndim > len(expected.get(name, array.shape)) for name, array in arrays.items()
-        )
-        if {name: array.shape[stacked:] for name, array in arrays.items()} != expected:
-            found = describe({name: array.shape for name, array in arrays.items()})
-            raise Error(
-                f"the model needs the fields {describe(expected)}, singly or stacked, but got "
-                f"{found or 'none'}."
-            )
-        for name, array in arrays.items():
-            if array.dtype not in (np.float32, np.float64):
-                array = array.astype(float, casting="same_kind")
-            if self._mask:
-                array = np.where(self._mask[name], 0, array)
-            arrays[name] = array if stacked else array[None]
-        coefficients = self._kernels.project(arrays, len(next(iter(arrays.values()))))
-        return coefficients if stacked else coefficients[0]
+        arrays = dict(fields)
+        for name, mask in self._mask.items():
+            if np.shape(arrays.get(name, 0))[-mask.ndim :] == mask.shape:
+                arrays[name] = np.where(mask, 0, arrays[name])
+        return self._kernels.project(arrays)
 
     def rollout(
         self,
@@ -146,30 +133,42 @@ class Model:
         )
         return self._kernels.rollout(history, steps, seed, times)
 
-    def reconstruct(self, coefficients: ArrayLike, dtype: Any = None) -> dict[str, NDArray[Any]]:
-        """The fields of (..., modes), by default in the precision of the modes."""
-        values = np.asarray(coefficients, float)
-        if values.shape[-1:] != (self.modes,):
-            raise Error(
-                f"the coefficients have the shape {values.shape}, but the last axis must hold "
-                f"{self.modes} modes."
-            )
-        flat = values.reshape(-1, self.modes)
-        dtype = dtype or self.manifest["arrays"]["modes"]["dtype"]
-        fields = {
-            name: np.empty((len(flat), *field.shape), dtype) for name, field in self.layout.items()
-        }
-        self._kernels.reconstruct(flat, fields)
+    def reconstruct(
+        self,
+        coefficients: ArrayLike,
+        dtype: Any = None,
+        *,
+        out: Mapping[str, NDArray[Any]] | None = None,
+    ) -> dict[str, NDArray[Any]]:
+        """The fields of (..., modes), by default in the precision of the modes.
+
+        `out` takes them in place of new arrays, for one snapshot or one stack.
+        """
+        if out is not None:
+            fields = dict(out)
+            self._kernels.reconstruct_into(coefficients, fields)
+        else:
+            fields = self._kernels.reconstruct(coefficients, dtype or self._dtype)
         for name, mask in self._mask.items():
-            fields[name][:, mask] = np.nan
-        return {
-            name: array.reshape(values.shape[:-1] + array.shape[1:])
-            for name, array in fields.items()
-        }
+            fields[name][..., mask] = np.nan
+        return fields
 
 
-def load(path: PathLike, engine: str = "auto") -> Model:
-    """Open and verify a model. `engine` is "native", "torchscript", or "auto" for the faster."""
+def load(
+    path: PathLike, engine: str = "auto", *, threads: int = 1, compact_modes: bool = False
+) -> Model:
+    """Open and verify a model.
+
+    Parameters
+    ----------
+    engine
+        "native", "torchscript", or "auto" for the faster.
+    threads
+        Share large projections, reconstructions and ensembles.
+    compact_modes
+        Hold the modes in int16: half the memory of float32, with errors of about 2e-5.
+    """
     model = Model(path, engine)
-    _ = model._kernels
+    model._kernels.set("threads", threads)
+    model._kernels.set("compact_modes", compact_modes)
     return model

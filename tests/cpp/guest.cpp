@@ -4,10 +4,8 @@
 #include <malloc.h>
 #include <mpi.h>
 
-#include <array>
 #include <cfenv>
 #include <cmath>
-#include <complex>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -17,41 +15,13 @@
 #include <vector>
 
 #include "check.hpp"
+#include "toy.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
 #endif
 
-using namespace podleap;
-
 namespace {
-
-/// The flow of tests/toy.py, written out at any time.
-struct Toy {
-  Index first, rows;
-  std::array<std::vector<double>, 5> fields{};
-
-  void set(double time) {
-    constexpr std::array rates{0.7, 1.1, 1.9};
-    for (auto& field : fields) field.resize(rows * 4);
-    for (Index n = 0; n < rows * 4; ++n) {
-      const Index i = first + n / 4, j = n % 4;
-      const auto turn = std::polar(0.3 + 0.1 * j, rates[i % 3] * time + i + 2 * j);
-      const std::array values{1 + turn.real(), turn.imag() - 0.5, 3 + turn.real(), turn.imag(),
-                              3 - turn.real()};
-      for (int f = 0; f < 5; ++f) fields[f][n] = values[f];
-    }
-  }
-
-  void bind(HostFields& host) {
-    set(0);
-    const auto view = [&](int f) { return FieldView(fields[f].data(), {rows, 4}); };
-    const Placement place{.offset = {first, 0}};
-    host.bind("u", view(0), place);
-    host.bind("v", view(1), place);
-    host.bind_polymer(PolymerVariable::root, {.xx = view(2), .xy = view(3), .yy = view(4)}, place);
-  }
-};
 
 double bytes_in_use() {
 #ifdef __SANITIZE_ADDRESS__

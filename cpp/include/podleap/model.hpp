@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "podleap/host_fields.hpp"
 
@@ -31,6 +32,10 @@ class Model : public HostFields {
   [[nodiscard]] int modes() const;
   /// How many snapshots the forecaster reads.
   [[nodiscard]] int window() const;
+
+  /// Sets "threads" or "compact_modes", as Coupler::set does.
+  void set(const std::string& key, double value);
+  void set(const std::string& key, const std::string& value);
 
   /// Collective. Projects the bound fields into `coefficients` (snapshots, modes), on every rank.
   void project(double* coefficients, Index snapshots = 1);

@@ -90,8 +90,8 @@ int podleap_check(podleap_handle* handle);
 int podleap_limit_step(podleap_handle* handle, double time, double* dt);
 int podleap_due(podleap_handle* handle, double time, int* due);
 
-/* For a Coupler. Values are text, as in "72", "false" or "statistics". */
-int podleap_set(podleap_handle* coupler, const char* key, const char* value);
+/* For a Coupler, and podleap_set for a Model too. Values are text, as in "72" or "false". */
+int podleap_set(podleap_handle* handle, const char* key, const char* value);
 int podleap_load_settings(podleap_handle* coupler, const char* file);
 int podleap_advance(podleap_handle* coupler, double time, double until, podleap_event* event);
 int podleap_reject(podleap_handle* coupler);

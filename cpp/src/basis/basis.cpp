@@ -4,15 +4,18 @@
 #include <cmath>
 #include <vector>
 
-#include "basis/blas.hpp"
-#include "basis/large_pages.hpp"
+#include "basis/modes.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/threads.hpp"
 
 namespace podleap {
 namespace {
 
+using Block = StateMap::Block;
+
 constexpr Index block_points = StateMap::block_points;
-constexpr Index snapshots_at_once = 64;
+/// An odd number of cache lines keeps a column's rows out of each other's cache sets.
+constexpr Index row_stride = block_points + 16;
 
 /// The diagonal of W on the slab. Throws if the host gave weights that are not the model's.
 std::vector<double> load_metric(const Folder& model, const StateMap& state) {
@@ -35,122 +38,196 @@ std::vector<double> load_metric(const Folder& model, const StateMap& state) {
   return metric;
 }
 
-/// Blocks go through BLAS in the precision of the modes. The mean is removed, and blocks are
-/// summed, in double, so neither a large mean nor a long vector costs accuracy.
-template <class Real>
-class BlasBasis final : public Basis {
+/// Products are in the precision of the modes. The mean is removed, and blocks are summed, in
+/// double, so neither a large mean nor a long vector costs accuracy. Everything is stored in the
+/// order of the host's memory.
+template <class Modes>
+class BasisOf final : public Basis {
+  using Real = typename Modes::Real;
+
  public:
-  BlasBasis(const Folder& model, const StateMap& state)
-      : state_(state),
-        count_(model.array("modes").rows),
-        mean_(model.read<double>("mean", 0, 1, state.slab())),
-        metric_(load_metric(model, state)),
-        anomaly_weights_(model.read<float>("anomaly_weights", 0, 1, state.slab())),
-        partial_(snapshots_at_once * count_) {
-    prepare_blas();
-    state.comm().together([&] { modes_.resize(count_ * state.slab().size()); });
+  BasisOf(const Folder& model, const StateMap& state)
+      : state_(state), count_(model.array("modes").rows) {
+    take(model.read<double>("mean", 0, 1, state.slab()), mean_);
+    take(load_metric(model, state), metric_);
+    take(model.read<float>("anomaly_weights", 0, 1, state.slab()), anomaly_weights_);
+    std::vector<Index> sizes;
+    first_pieces_.resize(state.bindings().size());
+    for (const Block& block : state.fast_blocks()) {
+      if (block.first == 0) first_pieces_[block.binding] = std::ssize(sizes);
+      sizes.insert(sizes.end(), block.components, block.count);
+    }
+    state.comm().together([&] { modes_.emplace(count_, sizes); });
     for (Index mode = 0; mode < count_; ++mode) {
-      const std::vector<Real> row = model.read<Real>("modes", mode, 1, state.slab());
-      for (const auto& block : state.blocks()) {
-        for (int c = 0; c < block.components; ++c) {
-          std::copy_n(&row[block.in_slab.at(c)], block.count,
-                      modes_of(block, c) + mode * block.count);
-        }
-      }
+      for_each_piece(model.read<Real>("modes", mode, 1, state.slab()),
+                     [&](const Block& block, int c, const double* values) {
+                       modes_->store(piece(block, c), mode, values);
+                     });
     }
   }
 
-  simd::Squares project(Index snapshots, double* coefficients) override {
+  void project(Index snapshots, double* coefficients, simd::Squares* squares,
+               Index threads) override {
+    for (Worker& worker : prepare_workers(snapshots, threads)) {
+      worker.sums.assign(snapshots * count_, 0);
+      worker.squares = {};
+    }
+    for_each_batch(state_, snapshots,
+                   [&](Worker& worker, const Block& block, Index first, Index batch) {
+                     for (Index s = 0; s < batch; ++s) {
+                       state_.read(block, first + s, worker.values);
+                       for (int c = 0; c < block.components; ++c) {
+                         weigh(worker, block, c, worker.row(c * batch + s), squares != nullptr);
+                       }
+                     }
+                     for (int c = 0; c < block.components; ++c) {
+                       modes_->project(piece(block, c), batch, worker.row(c * batch), row_stride,
+                                       &worker.sums[first * count_], worker.scratch);
+                     }
+                   });
     std::fill_n(coefficients, snapshots * count_, 0);
-    simd::Squares squares;
-    for_each_batch(state_, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
-      for (Index s = 0; s < batch; ++s) {
-        state_.read(block, first + s, values_);
-        for (int c = 0; c < block.components; ++c) weigh(block, c, panel(c, batch, s), squares);
-      }
-      for (int c = 0; c < block.components; ++c) {
-        multiply(batch, count_, block.count, panel(c, batch, 0), block_points, modes_of(block, c),
-                 block.count, true, partial_.data(), count_);
-        for (Index n = 0; n < batch * count_; ++n) coefficients[first * count_ + n] += partial_[n];
-      }
-    });
-    return squares;
+    for (const Worker& worker : working_) {
+      std::ranges::transform(worker.sums, std::span(coefficients, worker.sums.size()), coefficients,
+                             std::plus());
+      if (squares == nullptr) continue;
+      squares->energy += worker.squares.energy;
+      squares->anomaly += worker.squares.anomaly;
+    }
   }
 
   void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
-                   const double* detail) override {
-    for_each_batch(target, snapshots, [&](const StateMap::Block& block, Index first, Index batch) {
-      std::copy_n(coefficients + first * count_, batch * count_, partial_.begin());
+                   const double* detail, Index threads) override {
+    prepare_workers(snapshots, threads);
+    for_each_batch(
+        target, snapshots, [&](Worker& worker, const Block& block, Index first, Index batch) {
+          for (int c = 0; c < block.components; ++c) {
+            modes_->reconstruct(piece(block, c), batch, coefficients + first * count_,
+                                worker.row(c * batch), row_stride, worker.scratch);
+          }
+          for (Index s = 0; s < batch; ++s) {
+            write(worker, target, block, first + s, worker.row(s), batch * row_stride, detail);
+          }
+        });
+  }
+
+ private:
+  static constexpr Index snapshots_at_once = std::is_same_v<Real, float> ? 12 : 64;
+
+  struct Worker {
+    alignas(64) StateMap::Buffer values{};
+    Aligned<Real> rows;
+    Aligned<float> scratch;
+    std::vector<double> sums;
+    simd::Squares squares;
+
+    Real* row(Index number) { return &rows[number * row_stride]; }
+  };
+
+  [[nodiscard]] Index piece(const Block& block, int component) const {
+    return first_pieces_[block.binding] + block.first / block_points * block.components + component;
+  }
+
+  template <class Value, class Action>
+  void for_each_piece(const std::vector<Value>& slab, const Action& action) const {
+    std::vector<double> values(block_points);
+    for (const Block& block : state_.fast_blocks()) {
       for (int c = 0; c < block.components; ++c) {
-        multiply(batch, block.count, count_, partial_.data(), count_, modes_of(block, c),
-                 block.count, false, panel(c, batch, 0), block_points);
+        state_.pick(block, c, slab.data(), values.data());
+        action(block, c, values.data());
       }
-      for (Index s = 0; s < batch; ++s) {
-        for (int c = 0; c < block.components; ++c) {
-          const Index start = block.in_slab.at(c);
-          const Real* fluctuation = panel(c, batch, s);
-          double* out = &values_[c * block_points];
-          for (Index n = 0; n < block.count; ++n) out[n] = mean_[start + n] + fluctuation[n];
-          for (Index n = 0; n < block.count && detail != nullptr; ++n) out[n] += detail[start + n];
+    }
+  }
+
+  template <class Value, class Kept>
+  void take(const std::vector<Value>& slab, Aligned<Kept>& kept) const {
+    kept.resize(slab.size());
+    for_each_piece(slab, [&](const Block& block, int c, const double* values) {
+      std::copy_n(values, block.count, &kept[block.in_slab.at(c)]);
+    });
+  }
+
+  std::span<Worker> prepare_workers(Index snapshots, Index threads) {
+    // Reading a mode takes as long as several products with it.
+    threads = threads_worth_starting(
+        threads, static_cast<double>((snapshots + 4) * count_ * std::ssize(mean_)));
+    grow(workers_, threads);
+    return working_ = std::span(workers_).first(threads);
+  }
+
+  template <class Action>
+  void for_each_batch(const StateMap& map, Index snapshots, const Action& action) {
+    const std::span blocks(map.fast_blocks());
+    // Dealt out in turn, since a polymer's blocks cost more than the others.
+    const Index threads = std::ssize(working_);
+    share_among(threads, threads, [&](Index part, Index /*first*/, Index /*end*/) {
+      for (Index b = part; b < std::ssize(blocks); b += threads) {
+        Worker& worker = working_[part];
+        grow(worker.rows,
+             blocks[b].components * std::min(snapshots, snapshots_at_once) * row_stride);
+        for (Index first = 0; first < snapshots; first += snapshots_at_once) {
+          action(worker, blocks[b], first, std::min(snapshots_at_once, snapshots - first));
         }
-        target.write(block, first + s, values_);
       }
     });
   }
 
- private:
-  template <class Action>
-  void for_each_batch(const StateMap& map, Index snapshots, const Action& action) {
-    for (const auto& block : map.blocks()) {
-      const std::size_t room =
-          block.components * std::min(snapshots, snapshots_at_once) * block_points;
-      if (panels_.size() < room) panels_.resize(room);
-      for (Index first = 0; first < snapshots; first += snapshots_at_once) {
-        action(block, first, std::min(snapshots_at_once, snapshots - first));
+  /// Writes W (x - mean) for one component of the block read.
+  void weigh(Worker& worker, const Block& block, int component, Real* weighted,
+             bool measure) const {
+    const Index start = block.in_slab.at(component);
+    const simd::Stretch<Real> stretch{
+        .count = block.count,
+        .values = &worker.values[component * block_points],
+        .mean = &mean_[start],
+        .metric = &metric_[start],
+        .anomaly_weights = measure ? &anomaly_weights_[start] : nullptr};
+    if constexpr (std::is_same_v<Real, float>) {
+      simd::field_kernels().weigh_single(stretch, weighted, worker.squares);
+    } else {
+      simd::field_kernels().weigh_double(stretch, weighted, worker.squares);
+    }
+  }
+
+  /// The components of `fluctuation` are `stride` apart.
+  void write(Worker& worker, const StateMap& target, const Block& block, Index snapshot,
+             const Real* fluctuation, Index stride, const double* detail) const {
+    const Binding& binding = target.bindings()[block.binding];
+    if constexpr (std::is_same_v<Real, float>) {
+      if (detail == nullptr && !binding.is_polymer()) {
+        simd::field_kernels().scatter_sum(binding.host_array(0, snapshot, block.walk), block.first,
+                                          block.count, &mean_[block.in_slab[0]], fluctuation);
+        return;
       }
     }
-  }
-
-  /// (modes, block.count): stored block by block, so that they are read in one stream.
-  Real* modes_of(const StateMap::Block& block, int component) {
-    return &modes_[block.in_slab.at(component) * count_];
-  }
-
-  Real* panel(int component, Index batch, Index snapshot) {
-    return &panels_[(component * batch + snapshot) * block_points];
-  }
-
-  /// Writes W (x - mean) for one component of the block read, and adds up its squares.
-  void weigh(const StateMap::Block& block, int component, Real* weighted, simd::Squares& squares) {
-    const Index start = block.in_slab.at(component);
-    const simd::Stretch stretch{.count = block.count,
-                                .values = &values_[component * block_points],
-                                .mean = &mean_[start],
-                                .metric = &metric_[start],
-                                .anomaly_weights = &anomaly_weights_[start]};
-    if constexpr (std::is_same_v<Real, float>) {
-      simd::field_kernels().weigh_single(stretch, weighted, squares);
-    } else {
-      simd::field_kernels().weigh_double(stretch, weighted, squares);
+    for (int c = 0; c < block.components; ++c, fluctuation += stride) {
+      const double* mean = &mean_[block.in_slab.at(c)];
+      double* out = &worker.values[c * block_points];
+      detail == nullptr ? void(std::fill_n(out, block.count, 0))
+                        : state_.pick(block, c, detail, out);
+      for (Index n = 0; n < block.count; ++n) out[n] += mean[n] + fluctuation[n];
     }
+    target.write(block, snapshot, worker.values);
   }
 
   const StateMap& state_;
   Index count_;
-  std::vector<double> mean_, metric_;
-  std::vector<float> anomaly_weights_;
-  std::vector<Real, LargePages<Real>> modes_;
-  std::vector<Real> partial_, panels_;
-  StateMap::Buffer values_{};
+  Aligned<double> mean_;
+  Aligned<Real> metric_;
+  Aligned<float> anomaly_weights_;
+  std::vector<Index> first_pieces_;  // of each binding
+  std::optional<Modes> modes_;
+  std::vector<Worker> workers_;
+  std::span<Worker> working_;
 };
 
 }  // namespace
 
-std::unique_ptr<Basis> Basis::load(const Folder& model, const StateMap& state) {
+std::unique_ptr<Basis> Basis::load(const Folder& model, const StateMap& state, bool compact) {
+  if (compact) return std::make_unique<BasisOf<PanelModes<std::int16_t>>>(model, state);
   if (model.array("modes").item_bytes == sizeof(float)) {
-    return std::make_unique<BlasBasis<float>>(model, state);
+    return std::make_unique<BasisOf<PanelModes<float>>>(model, state);
   }
-  return std::make_unique<BlasBasis<double>>(model, state);
+  return std::make_unique<BasisOf<BlasModes>>(model, state);
 }
 
 }  // namespace podleap

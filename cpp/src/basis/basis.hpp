@@ -13,16 +13,18 @@ namespace podleap {
 class Basis {
  public:
   /// Collective. `state` must be settled, and the basis lasts as long as its slab.
-  static std::unique_ptr<Basis> load(const Folder& model, const StateMap& state);
+  /// `compact` holds the modes in int16.
+  static std::unique_ptr<Basis> load(const Folder& model, const StateMap& state, bool compact);
   virtual ~Basis() = default;
 
-  /// This rank's part of M W (x - mean), (snapshots, modes), and of the squares of all snapshots.
-  virtual simd::Squares project(Index snapshots, double* coefficients) = 0;
+  /// This rank's part of M W (x - mean), (snapshots, modes). Adds to `squares` unless it is null.
+  virtual void project(Index snapshots, double* coefficients, simd::Squares* squares,
+                       Index threads) = 0;
 
   /// Writes mean + M^T coefficients + detail through `target`, which has the slab of `state`.
   /// `detail` is a slab or null.
   virtual void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
-                           const double* detail) = 0;
+                           const double* detail, Index threads) = 0;
 };
 
 }  // namespace podleap

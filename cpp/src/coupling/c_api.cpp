@@ -220,9 +220,10 @@ int podleap_due(podleap_handle* handle, double time, int* due) {
                                    [&](auto& host) { *given(due, "due") = host.due(time); });
 }
 
-int podleap_set(podleap_handle* coupler, const char* key, const char* value) {
-  return deferring(coupler, [&](HostFields&) {
-    as<Coupler>(coupler).set(given(key, "key"), given(value, "value"));
+int podleap_set(podleap_handle* handle, const char* key, const char* value) {
+  return deferring(handle, [&](HostFields&) {
+    const auto set = [&](auto& host) { host.set(given(key, "key"), given(value, "value")); };
+    is<Coupler>(handle) != nullptr ? set(as<Coupler>(handle)) : set(as<Model>(handle));
   });
 }
 

@@ -29,11 +29,11 @@ double squared_distance(std::span<const double> one, std::span<const double> oth
 }
 
 Calibration Calibration::from_manifest(const nlohmann::json& manifest) {
-  constexpr Index longest = 1'000'000;
+  constexpr Index longest = 10'000;
   const Calibration read = manifest.at("calibration");
-  for (const Index count :
-       {read.trajectory_snapshots, read.statistics_snapshots, read.stretch - 1}) {
-    if (count < 0 || count > longest) refuse("the model's calibration is out of range.");
+  for (const Index count : {read.trajectory_snapshots, read.statistics_snapshots, read.stretch}) {
+    if (count < 0 || count > longest || read.stretch == 0)
+      refuse("the model's calibration is out of range.");
   }
   return read;
 }

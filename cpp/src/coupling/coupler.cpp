@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "coupling/coupler_state.hpp"
+#include "coupling/deferring.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
 #include "store/file.hpp"
@@ -13,15 +14,6 @@ namespace podleap {
 namespace {
 
 constexpr Index most_settings_bytes = Index{1} << 20;
-
-template <class Action>
-void report_failure_of(HostFields& host, const Action& action) {
-  try {
-    quietly(action);
-  } catch (const std::exception& error) {
-    host.fail(error.what());
-  }
-}
 
 }  // namespace
 

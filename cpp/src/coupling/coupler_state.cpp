@@ -50,6 +50,10 @@ void CouplerState::set(const std::string& key, const Json& value) {
     if (clock.has_started()) refuse("setting \"start\" must come before the first step.");
     clock = SampleClock(clock.interval(), changed.start);
   }
+  if (on_probation && changed.resources.compact_modes != settings.resources.compact_modes) {
+    refuse("setting \"compact_modes\" cannot change during probation.");
+  }
+  model.use(changed.resources);
   settings = std::move(changed);
   checked_ = false;
 }
@@ -95,7 +99,7 @@ const char* CouplerState::observe(double time) {
     const bool ready = checked_ && state.is_settled();
     sums_.assign(modes + OpenModel::extra_sums + counts, 0);
     unreadable.reset();
-    if (ready) attempt(unreadable, [&] { model.project_slab(1, sums_.data()); });
+    if (ready) attempt(unreadable, [&] { model.observe_slab(sums_.data()); });
     std::ranges::copy(
         std::array<bool, counts>{!ready, rejected, untimely.has_value(), unreadable.has_value()},
         sums_.end() - counts);

@@ -1,10 +1,23 @@
 #include "podleap/model.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include "coupling/deferring.hpp"
 #include "coupling/open_model.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
 
 namespace podleap {
+
+namespace {
+
+void change(OpenModel& model, const std::string& key, const nlohmann::json& value) {
+  Resources changed = model.resources();
+  changed.set(key, value);
+  model.use(changed);
+}
+
+}  // namespace
 
 Engine engine_named(const std::string& name) {
   if (name == "auto") return Engine::automatic;
@@ -21,6 +34,14 @@ Model::~Model() = default;
 int Model::modes() const { return model_->modes(); }
 
 int Model::window() const { return model_->window(); }
+
+void Model::set(const std::string& key, double value) {
+  report_failure_of(*this, [&] { change(*model_, key, value); });
+}
+
+void Model::set(const std::string& key, const std::string& value) {
+  report_failure_of(*this, [&] { change(*model_, key, value); });
+}
 
 void Model::project(double* coefficients, Index snapshots) {
   quietly([&] { model_->project(snapshots, coefficients); });

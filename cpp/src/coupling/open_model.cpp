@@ -50,18 +50,25 @@ OpenModel::OpenModel(const std::filesystem::path& path, StateMap& state, Engine 
   folder_.verify();
 }
 
+void OpenModel::use(const Resources& resources) {
+  if (resources.compact_modes != resources_.compact_modes) state_.unsettle();
+  resources_ = resources;
+  if (rollout_) rollout_->use_threads(resources.threads);
+}
+
 void OpenModel::settle() {
   state_.settle();
   if (basis_revision_ == state_.revision()) return;
   basis_.reset();  // Modes are large, so never hold two sets.
-  basis_ = Basis::load(folder_, state_);
+  basis_ = Basis::load(folder_, state_, resources_.compact_modes);
   basis_revision_ = state_.revision();
 }
 
-void OpenModel::project_slab(Index snapshots, double* sums) {
-  const auto [energy, anomaly] = basis_->project(snapshots, sums);
-  sums[snapshots * modes()] = energy;
-  sums[snapshots * modes() + 1] = anomaly;
+void OpenModel::observe_slab(double* sums) {
+  simd::Squares squares;
+  basis_->project(1, sums, &squares, resources_.threads);
+  sums[modes()] = squares.energy;
+  sums[modes() + 1] = squares.anomaly;
 }
 
 double OpenModel::residual(std::span<const double> coefficients, double energy) {
@@ -74,11 +81,11 @@ void OpenModel::project(Index snapshots, double* coefficients) {
   settle();
   state_.comm().together([&] {
     if (snapshots < 0) refuse("cannot project ", snapshots, " snapshots.");
-    sums_.resize(snapshots * modes() + extra_sums);
-    project_slab(snapshots, sums_.data());
+    sums_.resize(snapshots * modes());
+    basis_->project(snapshots, sums_.data(), nullptr, resources_.threads);
   });
   state_.comm().sum(sums_);
-  std::copy(sums_.begin(), sums_.end() - extra_sums, coefficients);
+  std::ranges::copy(sums_, coefficients);
 }
 
 void OpenModel::reconstruct(Index snapshots, const double* coefficients,
@@ -94,7 +101,8 @@ void OpenModel::reconstruct(Index snapshots, const double* coefficients,
   // Whatever can fail comes before the first write to the host.
   std::vector<double> missed;
   if (detail) missed = folder_.read<double>("library", *detail, 1, state_.slab());
-  basis_->reconstruct(state_, snapshots, coefficients, detail ? missed.data() : nullptr);
+  basis_->reconstruct(state_, snapshots, coefficients, detail ? missed.data() : nullptr,
+                      resources_.threads);
 }
 
 void OpenModel::reconstruct_elsewhere(const double* coefficients,
@@ -102,7 +110,7 @@ void OpenModel::reconstruct_elsewhere(const double* coefficients,
   if (!basis_ || !state_.is_settled() || basis_revision_ != state_.revision()) {
     refuse("the bound fields have changed place. Call check on all ranks first.");
   }
-  basis_->reconstruct(state_.redirected(outputs), 1, coefficients, nullptr);
+  basis_->reconstruct(state_.redirected(outputs), 1, coefficients, nullptr, resources_.threads);
 }
 
 Rollout& OpenModel::rollout() {
@@ -112,8 +120,10 @@ Rollout& OpenModel::rollout() {
           ? make_native_forecaster(folder_.manifest().at("forecaster").at("layers"),
                                    folder_.read_whole<float>("parameters"), section_.shape)
           : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), section_.shape);
-  return rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"),
-                          folder_.read_whole<float>("climate_map"));
+  rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"),
+                   folder_.read_whole<float>("climate_map"));
+  rollout_->use_threads(resources_.threads);
+  return *rollout_;
 }
 
 }  // namespace podleap

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "basis/basis.hpp"
+#include "coupling/settings.hpp"
 #include "forecast/rollout.hpp"
 #include "podleap/model.hpp"
 #include "state/state_map.hpp"
@@ -23,6 +24,9 @@ class OpenModel {
   [[nodiscard]] int modes() const { return section_.modes; }
   [[nodiscard]] int window() const { return section_.shape.window; }
 
+  [[nodiscard]] const Resources& resources() const { return resources_; }
+  void use(const Resources& resources);
+
   /// Collective. Checks the bindings, and loads the modes for this rank's slab if it has changed.
   void settle();
 
@@ -30,7 +34,7 @@ class OpenModel {
   void project(Index snapshots, double* coefficients);
 
   /// Once settled: this rank's part of the coefficients, then of simd::Squares.
-  void project_slab(Index snapshots, double* sums);
+  void observe_slab(double* sums);
   static constexpr Index extra_sums = 2;
   /// The norm of what the modes miss of a state with this energy.
   static double residual(std::span<const double> coefficients, double energy);
@@ -49,6 +53,7 @@ class OpenModel {
   StateMap& state_;
   Folder folder_;
   Engine engine_;
+  Resources resources_;
   ForecasterSection section_;
   std::unique_ptr<Basis> basis_;
   int basis_revision_ = 0;

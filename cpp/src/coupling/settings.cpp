@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <set>
 #include <vector>
 
@@ -14,6 +15,7 @@
 namespace podleap {
 namespace {
 
+constexpr Index most_threads = 1024;
 constexpr Index largest_seed = Index{1} << 53;
 
 std::string lower_case(std::string word) {
@@ -78,11 +80,32 @@ class Value {
   Json parsed_;
 };
 
+using Setters = std::map<std::string, std::function<void()>>;
+
+Setters setters_of(Resources& resources, const Value& given) {
+  return {{"threads", [&] { resources.threads = given.count(1, most_threads); }},
+          {"compact_modes", [&] { resources.compact_modes = given.flag(); }}};
+}
+
+void call_setter(const Setters& setters, const std::string& key) {
+  const auto setter = setters.find(lower_case(key));
+  if (setter == setters.end()) {
+    refuse("there is no setting ", in_quotes(key),
+           ". There are: ", joined(std::views::keys(setters), ", "), ".");
+  }
+  setter->second();
+}
+
 }  // namespace
+
+void Resources::set(const std::string& key, const Json& value) {
+  const Value given(key, value);
+  call_setter(setters_of(*this, given), key);
+}
 
 void Settings::set(const std::string& key, const Json& value) {
   const Value given(key, value);
-  const std::map<std::string, std::function<void()>> setters{
+  Setters setters{
       {"dns_snapshots", [&] { dns_snapshots = given.count(2, longest_stretch); }},
       {"aim", [&] { aim = given.choice<Aim>({"auto", "trajectory", "statistics", "none"}); }},
       {"longest_leap", [&] { longest_leap = given.count(1, longest_stretch); }},
@@ -94,14 +117,8 @@ void Settings::set(const std::string& key, const Json& value) {
       {"hand_back", [&] { hand_back = given.choice<HandBack>({"nearest", "modes"}); }},
       {"host_has_polymer", [&] { host_has_polymer = given.flag(); }},
   };
-  const auto setter = setters.find(lower_case(key));
-  if (setter == setters.end()) {
-    std::vector<std::string> keys;
-    keys.reserve(setters.size());
-    for (const auto& known : setters) keys.push_back(known.first);
-    refuse("there is no setting ", in_quotes(key), ". There are: ", joined(keys, ", "), ".");
-  }
-  setter->second();
+  setters.merge(setters_of(resources, given));
+  call_setter(setters, key);
 }
 
 std::map<std::string, Json> parse_settings(const std::string& content,

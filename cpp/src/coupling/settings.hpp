@@ -16,6 +16,14 @@ inline constexpr Index longest_stretch = 1'000'000;
 enum class Aim : std::uint8_t { automatic, trajectory, statistics, none };
 enum class HandBack : std::uint8_t { nearest, modes };
 
+/// The settings that a Model has too.
+struct Resources {
+  Index threads = 1;
+  bool compact_modes = false;
+
+  void set(const std::string& key, const nlohmann::json& value);
+};
+
 /// The Coupler's settings and their defaults. docs/coupling.md describes them.
 struct Settings {
   Aim aim = Aim::automatic;
@@ -28,6 +36,7 @@ struct Settings {
   Index seed = 0;
   HandBack hand_back = HandBack::nearest;
   bool host_has_polymer = true;
+  Resources resources;
 
   /// Throws, naming the choices, at an unknown key or a bad value.
   void set(const std::string& key, const nlohmann::json& value);

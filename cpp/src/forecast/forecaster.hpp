@@ -27,7 +27,7 @@ struct Sequences {
 class Forecaster {
  public:
   virtual ~Forecaster() = default;
-  virtual void extend(const Sequences& sequences) = 0;
+  virtual void extend(const Sequences& sequences, Index threads) = 0;
 };
 
 }  // namespace podleap

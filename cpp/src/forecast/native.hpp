@@ -9,8 +9,7 @@
 
 namespace podleap {
 
-/// The engine for the built-in layers. It advances all overlapping windows together, so that a
-/// step is one matrix product over the windows in place of one matrix-vector product for each.
+/// The engine for the built-in layers. Threads share the members of an ensemble.
 std::unique_ptr<Forecaster> make_native_forecaster(const nlohmann::json& layers,
                                                    std::span<const float> weights,
                                                    const ForecastShape& shape,

@@ -13,6 +13,8 @@ namespace {
 using Json = nlohmann::json;
 using Kind = Operation::Kind;
 
+constexpr Index most_values_held = Index{1} << 28;
+
 int count_lstms(const Json& layers) {
   int count = 0;
   for (const Json& layer : layers) {
@@ -52,6 +54,8 @@ class Compiler {
                         : recurrent_     ? Reach::window
                                          : Reach::shared;
     width_ = width;
+    values_held_ += Index{width} * (reach == Reach::finished ? steps_ : shape_.window);
+    require(values_held_ <= most_values_held, "one window would take more than a gigabyte");
     const int input = std::exchange(value_, static_cast<int>(program_.operations.size()) + 1);
     return program_.operations.emplace_back(
         Operation{.kind = kind, .reach = reach, .input = input, .width = width, .steps = steps_});
@@ -89,6 +93,7 @@ class Compiler {
   void pack(Operation& operation, Index inputs, Index columns, const Entry& entry) const {
     const Index width = Index{4} * lanes_;
     operation.panels = static_cast<int>((columns + width - 1) / width);
+    operation.depth = static_cast<int>(inputs);
     operation.weights.resize(operation.panels * width * inputs);
     operation.bias.resize(operation.panels * width);
     for (Index column = 0; column < columns; ++column) {
@@ -186,6 +191,7 @@ class Compiler {
   int width_;
   int value_ = 0;  // what the next layer reads
   int steps_ = 1;
+  Index values_held_ = 0;
   bool recurrent_ = false;
   bool in_sequence_ = true;
   std::string previous_;

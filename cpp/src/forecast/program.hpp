@@ -1,26 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <new>
 #include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <vector>
 
 #include "forecast/forecaster.hpp"
+#include "simd/aligned.hpp"
 
 namespace podleap {
 
-template <class Value>
-struct CacheAligned {
-  using value_type = Value;
-  static constexpr std::align_val_t line{64};
-  Value* allocate(std::size_t count) {
-    return static_cast<Value*>(::operator new(count * sizeof(Value), line));
-  }
-  void deallocate(Value* values, std::size_t /*count*/) { ::operator delete(values, line); }
-  bool operator==(const CacheAligned&) const = default;
-};
-using Floats = std::vector<float, CacheAligned<float>>;
+using Floats = Aligned<float>;
 
 /// How often an operation runs as the wavefront advances by one snapshot.
 enum class Reach : std::uint8_t {
@@ -45,6 +35,7 @@ struct Operation {
   bool input_applied = false;
   float epsilon = 0;
   int panels = 0;
+  int depth = 0;  // rows of each panel
   Floats weights{};
   Floats bias{};
 };

@@ -15,6 +15,7 @@ namespace {
 
 constexpr int phase_channels = 2;
 constexpr double most_values = 1e10;
+constexpr Index most_window_values = Index{1} << 24;
 
 int size_in(const nlohmann::json& section, const char* key) {
   constexpr Index largest = 16384;
@@ -30,6 +31,9 @@ ForecasterSection::ForecasterSection(const nlohmann::json& section)
       shape{
           .modes = modes, .window = size_in(section, "window"), .ahead = size_in(section, "ahead")},
       built_in(!section.at("layers").is_null()) {
+  if (Index{modes} * (shape.window + shape.ahead) > most_window_values) {
+    refuse("a window of ", shape.window, " snapshots of ", modes, " modes is too large.");
+  }
   const auto& forcing = section.at("forcing");
   if (forcing.is_null()) return;
   period = forcing.at("period");
@@ -125,7 +129,7 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
     }
     if (section_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
   }
-  engine_->extend({.values = sequences_.data(), .members = members, .calls = calls});
+  engine_->extend({.values = sequences_.data(), .members = members, .calls = calls}, threads_);
   for (Index member = 0; member < members; ++member) {
     float* forecast = &sequences_[(member * length + window) * channels];
     if (noise) map_climate(1, forecast, steps);

@@ -39,6 +39,8 @@ class Rollout {
 
   [[nodiscard]] const ForecasterSection& section() const { return section_; }
 
+  void use_threads(Index threads) { threads_ = threads; }
+
   /// `history` is (members, window, modes) and `future` (members, steps, modes). A forced flow
   /// needs `times`: when the histories end, for each member or once for all.
   void run(const double* history, Index members, Index steps, double* future,
@@ -52,6 +54,7 @@ class Rollout {
 
   std::unique_ptr<Forecaster> engine_;
   ForecasterSection section_;
+  Index threads_ = 1;
   std::vector<float> residuals_;
   std::vector<float> climate_map_;
   std::vector<float> sequences_, mapped_;

@@ -2,6 +2,8 @@
 
 #include "simd/field_kernels.hpp"
 
+#include <cstdint>
+
 #if defined(__GLIBC__) && defined(__x86_64__) && !defined(__clang__)
 // glibc has vector forms of it, but declares them only under -ffast-math.
 extern "C" [[gnu::simd("notinbranch"), gnu::const]] double exp(double) noexcept;
@@ -12,9 +14,77 @@ extern "C" [[gnu::simd("notinbranch"), gnu::const]] double exp(double) noexcept;
 namespace podleap::simd {
 namespace {
 
+/// Calls `action(the array's value, its point - first)`.
+template <class Real, class Visit>
+[[gnu::always_inline]] inline void visit_as(const Strided array, Index first, Index count,
+                                            const Visit& action) {
+  const auto &extents = array.extents, &strides = array.strides;
+  Real* data = static_cast<Real*>(array.data);
+  if (array.listed != nullptr) {
+    for (Index n = 0; n < count; ++n) action(data[array.listed[first + n] * strides[2]], n);
+    return;
+  }
+  Index k = first % extents[2], j = first / extents[2] % extents[1];
+  Index i = first / extents[2] / extents[1];
+  for (Index done = 0; done < count; k = 0) {
+    Real* row = data + i * strides[0] + j * strides[1] + k * strides[2];
+    const Index length = count - done < extents[2] - k ? count - done : extents[2] - k;
+    if (strides[2] == 1) {
+#pragma omp simd
+      for (Index n = 0; n < length; ++n) action(row[n], done + n);
+    } else {
+      for (Index n = 0; n < length; ++n) action(row[n * strides[2]], done + n);
+    }
+    done += length;
+    if (++j == extents[1]) j = 0, ++i;
+  }
+}
+
+template <class Visit>
+[[gnu::always_inline]] inline void visit(const Strided& array, Index first, Index count,
+                                         const Visit& action) {
+  if (count == 0) return;
+  array.single ? visit_as<float>(array, first, count, action)
+               : visit_as<double>(array, first, count, action);
+}
+
+void gather(const Strided& from, Index first, Index count, double* values) {
+  visit(from, first, count, [=](auto value, Index n) { values[n] = value; });
+}
+
+void scatter(const Strided& to, Index first, Index count, const double* values) {
+  visit(to, first, count,
+        [=]<class Real>(Real& value, Index n) { value = static_cast<Real>(values[n]); });
+}
+
+void scatter_sum(const Strided& to, Index first, Index count, const double* mean,
+                 const float* fluctuation) {
+  visit(to, first, count, [=]<class Real>(Real& value, Index n) {
+    value = static_cast<Real>(mean[n] + fluctuation[n]);
+  });
+}
+
+/// In integers, which spring no floating-point trap that the host may have enabled.
+bool all_within(const double* values, Index count, double limit) {
+  std::uint64_t flags = 0;
+#pragma omp simd reduction(| : flags)
+  for (Index n = 0; n < count; ++n) {
+    flags |= __builtin_bit_cast(std::uint64_t, limit) -
+             (__builtin_bit_cast(std::uint64_t, values[n]) << 1 >> 1);
+  }
+  return flags >> 63 == 0;
+}
+
 template <class Real>
-void weigh(const Stretch& stretch, Real* weighted, Squares& squares) {
-  const Stretch s = stretch;
+void weigh(const Stretch<Real>& stretch, Real* weighted, Squares& squares) {
+  const Stretch<Real> s = stretch;
+  if (s.anomaly_weights == nullptr) {
+#pragma omp simd
+    for (Index n = 0; n < s.count; ++n) {
+      weighted[n] = static_cast<Real>(s.metric[n] * (s.values[n] - s.mean[n]));
+    }
+    return;
+  }
   double energy = 0, anomaly = 0;
 #pragma omp simd reduction(+ : energy, anomaly)
   for (Index n = 0; n < s.count; ++n) {
@@ -91,7 +161,11 @@ void rebuild_spatial(double* xx, Index stride, Index count,
 
 template <InstructionSet>
 const FieldKernels& field_kernels_for() {
-  static constexpr FieldKernels table{.weigh_single = weigh<float>,
+  static constexpr FieldKernels table{.gather = gather,
+                                      .scatter = scatter,
+                                      .scatter_sum = scatter_sum,
+                                      .all_within = all_within,
+                                      .weigh_single = weigh<float>,
                                       .weigh_double = weigh<double>,
                                       .root_of_exponential = root_of_exponential,
                                       .split_planar = split_planar,

@@ -6,13 +6,23 @@
 
 namespace podleap::simd {
 
+/// An array of three axes, whose points are counted in C order, or listed along the last axis.
+struct Strided {
+  void* data;
+  bool single;
+  Index extents[3];
+  Index strides[3];
+  const Index* listed;  // or null
+};
+
 /// A stretch of the state, and what a model holds for the same points.
+template <class Real>
 struct Stretch {
   Index count;
   const double* values;
   const double* mean;
-  const double* metric;
-  const float* anomaly_weights;
+  const Real* metric;
+  const float* anomaly_weights;  // or null
 };
 
 /// Of x - mean: its squared norm in the metric, and the fourth power of Event::anomaly.
@@ -23,9 +33,16 @@ struct Squares {
 
 /// The loops over a host's points that bound the cost of an observation.
 struct FieldKernels {
+  void (*gather)(const Strided& from, Index first, Index count, double* values);
+  void (*scatter)(const Strided& to, Index first, Index count, const double* values);
+  /// Writes mean + fluctuation.
+  void (*scatter_sum)(const Strided& to, Index first, Index count, const double* mean,
+                      const float* fluctuation);
+  /// False if a value is NaN or beyond the limit.
+  bool (*all_within)(const double* values, Index count, double limit);
   /// Write metric (x - mean), and add to `squares`.
-  void (*weigh_single)(const Stretch& stretch, float* weighted, Squares& squares);
-  void (*weigh_double)(const Stretch& stretch, double* weighted, Squares& squares);
+  void (*weigh_single)(const Stretch<float>& stretch, float* weighted, Squares& squares);
+  void (*weigh_double)(const Stretch<double>& stretch, double* weighted, Squares& squares);
   /// x = exp(min(x, largest) / 2)
   void (*root_of_exponential)(double* values, Index count, double largest);
   /// The eigenvalues of [[xx, xy], [xy, yy]].

@@ -3,35 +3,10 @@
 
 #include "simd/kernels.hpp"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "simd/vector.hpp"
 
 namespace podleap::simd {
 namespace {
-
-constexpr InstructionSet target = InstructionSet::PODLEAP_TARGET;
-constexpr Index lanes = target == InstructionSet::avx512 ? 16
-                        : target == InstructionSet::avx2 ? 8
-                                                         : 4;
-constexpr Index panel_width = 4 * lanes;
-/// As many rows as the registers hold, four vectors each.
-constexpr int tile_rows = target == InstructionSet::avx512 ? 6
-                          : target == InstructionSet::avx2 ? 3
-                                                           : 2;
-
-using Vector = float __attribute__((vector_size(lanes * sizeof(float))));
-using Bits = unsigned __attribute__((vector_size(lanes * sizeof(float))));
-
-[[gnu::always_inline]] inline Vector load(const float* from) {
-  Vector value;
-  __builtin_memcpy(&value, from, sizeof value);
-  return value;
-}
-
-[[gnu::always_inline]] inline void store(float* to, Vector value) {
-  __builtin_memcpy(to, &value, sizeof value);
-}
 
 /// Keeps a NaN. GCC turns the plain form into a compare and a blend, which is slower.
 [[gnu::always_inline]] inline Vector clamp(Vector value, float low, float high) {
@@ -88,7 +63,7 @@ template <int Rows, bool Rectify>
 #pragma GCC unroll 4
     for (int v = 0; v < 4; ++v) sums[r][v] = load(start + v * lanes);
   }
-  const float* weights = p.weights + panel * (p.first.width + p.second.width) * panel_width;
+  const float* weights = p.weights + panel * p.depth * panel_width;
   accumulate(sums, p.first, row, weights);
   accumulate(sums, p.second, row, weights);
 #pragma GCC unroll 6

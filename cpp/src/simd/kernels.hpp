@@ -19,13 +19,14 @@ struct Output {
 };
 
 /// start + [first, second] times weights, for `rows` rows. Weights are packed in panels of four
-/// vectors of columns: (panels, first.width + second.width, 4 * lanes).
+/// vectors of columns: (panels, depth, 4 * lanes), of which the inputs use the first rows.
 struct Product {
   int rows;
   Input first;
   Input second;
   const float* weights;
   int panels;
+  int depth;
   /// Row r starts from row r % start_period of this: a bias, or a product that rows share.
   Input start;
   int start_period;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "parallel/failure.hpp"
@@ -25,11 +25,22 @@ std::array<Index, most_axes> padded(const std::vector<Index>& values, Index fill
   return result;
 }
 
-/// Has its top bit set if the value is a NaN or too large. Integer arithmetic springs no
-/// floating-point trap that the host may have enabled.
-std::uint64_t out_of_range(double value) {
-  return std::bit_cast<std::uint64_t>(largest_value) -
-         (std::bit_cast<std::uint64_t>(value) << 1 >> 1);
+/// Permutes the axes, and joins those that continue each other so that rows are long.
+simd::Strided along(const Walk& walk, simd::Strided array,
+                    const std::array<Index, most_axes>& extents,
+                    const std::array<Index, most_axes>& strides) {
+  int filled = most_axes;
+  for (const int axis : walk.axes | std::views::reverse) {
+    if (extents.at(axis) == 1) continue;
+    if (filled < 3 && strides.at(axis) == array.strides[filled] * array.extents[filled]) {
+      array.extents[filled] *= extents.at(axis);
+    } else {
+      array.extents[--filled] = extents.at(axis);
+      array.strides[filled] = strides.at(axis);
+    }
+  }
+  std::fill_n(array.extents, filled, 1);
+  return array;
 }
 
 }  // namespace
@@ -103,6 +114,7 @@ void Binding::sort_indices(const std::vector<Index>& indices) {
     reject("it has ", points_, " values but ", indices.size(), " indices.");
   }
   order_.resize(points_);
+  rank_.resize(points_);
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::sort(order_, {}, [&](Index point) { return indices[point]; });
   for (const Index point : order_) {
@@ -111,6 +123,7 @@ void Binding::sort_indices(const std::vector<Index>& indices) {
     if (!sorted_indices_.empty() && sorted_indices_.back() == index) {
       reject("index ", index, " is listed twice.");
     }
+    rank_[point] = std::ssize(sorted_indices_);
     sorted_indices_.push_back(index);
   }
 }
@@ -118,7 +131,7 @@ void Binding::sort_indices(const std::vector<Index>& indices) {
 void Binding::copy_weights(FieldView weights) {
   complete(weights);
   weights_.resize(points_);
-  visit(weights, 0, 0, points_, [&](auto weight, Index point) { weights_[point] = weight; });
+  simd::field_kernels().gather(strided(weights, 0, {}), 0, points_, weights_.data());
   for (Index point = 0; point < points_; ++point) {
     if (!std::isfinite(weights_[point]) || weights_[point] < 0) {
       reject("the weight at (", joined(global_position(point), ", "), ") is ", weights_[point],
@@ -131,10 +144,12 @@ std::string Binding::field_name(int component) const {
   return polymer_ ? std::string("S") + polymer_components.at(component) : name_;
 }
 
-std::vector<Index> Binding::global_position(Index point) const {
-  if (!order_.empty()) return {sorted_indices_[point]};
+std::vector<Index> Binding::global_position(Index point, const Walk& walk) const {
+  if (!order_.empty()) return {sorted_indices_[walk.as_listed ? rank_[point] : point]};
   std::vector<Index> position = offset_;
-  for (auto axis = std::ssize(extents_) - 1; axis >= 0; --axis) {
+  for (const int padded_axis : walk.axes | std::views::reverse) {
+    const Index axis = padded_axis + std::ssize(extents_) - Index{most_axes};
+    if (axis < 0) continue;
     position[axis] += point % extents_[axis];
     point /= extents_[axis];
   }
@@ -154,7 +169,7 @@ bool Binding::same_place(const Binding& other) const {
   return components() == other.components() && placed_ == other.placed_ &&
          bound(*this) == bound(other) && group_ == other.group_ && extents_ == other.extents_ &&
          offset_ == other.offset_ && sorted_indices_ == other.sorted_indices_ &&
-         weights_ == other.weights_;
+         order_ == other.order_ && weights_ == other.weights_;
 }
 
 void Binding::append_runs(const std::vector<Index>& shape, Index start, Slab& slab) const {
@@ -169,86 +184,73 @@ void Binding::append_runs(const std::vector<Index>& shape, Index start, Slab& sl
   }
 }
 
-/// Calls `action(the host's value, its point - first)`.
-template <class Visit>
-void Binding::visit(const FieldView& view, Index snapshot, Index first, Index count,
-                    const Visit& action) const {
-  const auto extents = padded(extents_, 1), strides = padded(view.strides, 0);
-  const auto run = [&](auto* data) {
-    data += snapshot * view.snapshot_stride;
-    if (!order_.empty()) {
-      for (Index n = 0; n < count; ++n) action(data[order_[first + n] * strides[2]], n);
-      return;
-    }
-    Index k = first % extents[2], j = first / extents[2] % extents[1];
-    Index i = first / extents[2] / extents[1];
-    for (Index done = 0; done < count; k = 0) {
-      auto* row = data + i * strides[0] + j * strides[1] + k * strides[2];
-      const Index length = std::min(count - done, extents[2] - k);
-      if (strides[2] == 1) {  // Apart, so that it vectorises.
-        for (Index n = 0; n < length; ++n) action(row[n], done + n);
-      } else {
-        for (Index n = 0; n < length; ++n) action(row[n * strides[2]], done + n);
-      }
-      done += length;
-      if (++j == extents[1]) j = 0, ++i;
-    }
-  };
-  if (count == 0) return;
-  if (view.scalar == Scalar::float32) {
-    run(static_cast<float*>(view.data));
-  } else {
-    run(static_cast<double*>(view.data));
-  }
+Walk Binding::fastest_walk() const {
+  const auto strides = padded(views_.front().strides, 0);
+  Walk walk{.as_listed = true};
+  std::ranges::stable_sort(walk.axes, std::greater(),
+                           [&](int axis) { return std::abs(strides.at(axis)); });
+  return walk;
 }
 
-void Binding::check_values(Index snapshot, Index first, Index count, const double* values,
+simd::Strided Binding::strided(const FieldView& view, Index snapshot, const Walk& walk) const {
+  const bool single = view.scalar == Scalar::float32;
+  const Index skipped = snapshot * view.snapshot_stride * (single ? 4 : 8);
+  const Index* listed = order_.empty() || walk.as_listed ? nullptr : order_.data();
+  return along(walk, {static_cast<char*>(view.data) + skipped, single, {}, {}, listed},
+               padded(extents_, 1), padded(view.strides, 0));
+}
+
+simd::Strided Binding::host_array(int component, Index snapshot, const Walk& walk) const {
+  return strided(views_[component], snapshot, walk);
+}
+
+simd::Strided Binding::ordered_array(const void* values, bool single, const Walk& walk) const {
+  const auto extents = padded(extents_, 1);
+  const Index* listed = order_.empty() || !walk.as_listed ? nullptr : rank_.data();
+  return along(walk, {const_cast<void*>(values), single, {}, {}, listed}, extents,
+               {extents[1] * extents[2], extents[2], 1});
+}
+
+void Binding::check_values(Index snapshot, const Points& points, const double* values,
                            Index stride) const {
+  const auto all_within = simd::field_kernels().all_within;
   for (int c = 0; c < components(); ++c, values += stride) {
-    std::uint64_t flags = 0;
-    for (Index n = 0; n < count; ++n) flags |= out_of_range(values[n]);
-    if (flags >> 63 == 0) continue;
-    const double* bad = std::find_if(values, values + count,
-                                     [](double value) { return out_of_range(value) >> 63 != 0; });
+    if (all_within(values, points.count, largest_value)) continue;
+    Index bad = 0;
+    while (all_within(values + bad, 1, largest_value)) ++bad;
     reject(polymer_ ? text("component ", polymer_components.at(c)) : "the value", " at (",
-           joined(global_position(first + (bad - values)), ", "), ")",
+           joined(global_position(points.first + bad, points.walk), ", "), ")",
            snapshot > 0 ? text(" of snapshot ", snapshot) : "", " is ",
-           std::isnan(*bad) ? "NaN" : text(*bad), ". Has the solver blown up?");
+           std::isnan(values[bad]) ? "NaN" : text(values[bad]), ". Has the solver blown up?");
   }
 }
 
-void Binding::read_raw(int component, Index snapshot, Index first, Index count,
-                       double* values) const {
-  visit(views_[component], snapshot, first, count,
-        [values](auto value, Index n) { values[n] = value; });
-}
-
-void Binding::write_raw(int component, Index snapshot, Index first, Index count,
-                        const double* values) const {
-  visit(views_[component], snapshot, first, count,
-        [values]<class Real>(Real& value, Index n) { value = static_cast<Real>(values[n]); });
-}
-
-void Binding::read(Index snapshot, Index first, Index count, double* values, Index stride) const {
-  for (int c = 0; c < components(); ++c) read_raw(c, snapshot, first, count, values + c * stride);
-  check_values(snapshot, first, count, values, stride);
+void Binding::read(Index snapshot, const Points& points, double* values, Index stride) const {
+  const auto& [walk, first, count] = points;
+  for (int c = 0; c < components(); ++c) {
+    simd::field_kernels().gather(host_array(c, snapshot, walk), first, count, values + c * stride);
+  }
+  check_values(snapshot, points, values, stride);
   if (!polymer_) return;
   if (!to_root(*polymer_,
                {.values = values, .stride = stride, .components = components(), .count = count})) {
     reject("tr C exceeds the extensibility L^2 = ", polymer_->extensibility,
            ". Has the solver blown up?");
   }
-  check_values(snapshot, first, count, values, stride);
+  check_values(snapshot, points, values, stride);
 }
 
-void Binding::write(Index snapshot, Index first, Index count, double* values, Index stride,
+void Binding::write(Index snapshot, const Points& points, double* values, Index stride,
                     double polymer_floor) const {
+  const auto& [walk, first, count] = points;
   if (polymer_) {
-    const Scalar coarsest = std::ranges::min(views_, {}, &FieldView::scalar).scalar;
+    const Scalar coarsest = std::ranges::min(views_ | std::views::transform(&FieldView::scalar));
     from_root(*polymer_, coarsest, polymer_floor,
               {.values = values, .stride = stride, .components = components(), .count = count});
   }
-  for (int c = 0; c < components(); ++c) write_raw(c, snapshot, first, count, values + c * stride);
+  for (int c = 0; c < components(); ++c) {
+    simd::field_kernels().scatter(host_array(c, snapshot, walk), first, count, values + c * stride);
+  }
 }
 
 }  // namespace podleap

@@ -1,16 +1,32 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "parallel/slab.hpp"
 #include "podleap/field.hpp"
+#include "simd/field_kernels.hpp"
 
 namespace podleap {
 
+/// An order in which to count a binding's points. By default, that of their global indices.
+struct Walk {
+  /// Slowest first, of the axes padded in front to three.
+  std::array<int, 3> axes{0, 1, 2};
+  /// For unstructured points: as the host lists them.
+  bool as_listed = false;
+};
+
+/// The points [first, first + count) of a walk.
+struct Points {
+  Walk walk;
+  Index first;
+  Index count;
+};
+
 /// One `bind` or `bind_polymer` on one rank: views that share their extents and placement.
-/// Its points are counted in the order of their global indices.
 class Binding {
  public:
   /// Throws if the arguments contradict each other.
@@ -50,17 +66,21 @@ class Binding {
   /// Adds the points' places in a field of this global shape, which starts at `start`.
   void append_runs(const std::vector<Index>& shape, Index start, Slab& slab) const;
 
-  /// Points [first, first + count) of one component, as the host holds them.
-  void read_raw(int component, Index snapshot, Index first, Index count, double* values) const;
-  void write_raw(int component, Index snapshot, Index first, Index count,
-                 const double* values) const;
+  /// The walk that runs through the host's memory in order.
+  [[nodiscard]] Walk fastest_walk() const;
 
-  /// Points [first, first + count) as reduced values, component c at values[c * stride].
+  /// One component as the host holds it, to be counted along `walk`.
+  [[nodiscard]] simd::Strided host_array(int component, Index snapshot, const Walk& walk) const;
+  /// The same for a value per point, stored in the order of the global indices.
+  [[nodiscard]] simd::Strided ordered_array(const void* values, bool single,
+                                            const Walk& walk) const;
+
+  /// The points as reduced values, component c at values[c * stride].
   /// Throws, naming the place, at a value that is not finite or is absurdly large.
-  void read(Index snapshot, Index first, Index count, double* values, Index stride) const;
+  void read(Index snapshot, const Points& points, double* values, Index stride) const;
 
   /// The reverse. It uses `values` as scratch space.
-  void write(Index snapshot, Index first, Index count, double* values, Index stride,
+  void write(Index snapshot, const Points& points, double* values, Index stride,
              double polymer_floor) const;
 
  private:
@@ -69,12 +89,10 @@ class Binding {
   void complete(FieldView& view) const;
   void sort_indices(const std::vector<Index>& indices);
   void copy_weights(FieldView weights);
-  void check_values(Index snapshot, Index first, Index count, const double* values,
-                    Index stride) const;
-  [[nodiscard]] std::vector<Index> global_position(Index point) const;
-  template <class Visit>
-  void visit(const FieldView& view, Index snapshot, Index first, Index count,
-             const Visit& action) const;
+  void check_values(Index snapshot, const Points& points, const double* values, Index stride) const;
+  [[nodiscard]] std::vector<Index> global_position(Index point, const Walk& walk = {}) const;
+  [[nodiscard]] simd::Strided strided(const FieldView& view, Index snapshot,
+                                      const Walk& walk) const;
 
   std::string name_;
   std::string group_;
@@ -85,6 +103,7 @@ class Binding {
   std::vector<Index> offset_;
   std::vector<Index> sorted_indices_;  // of unstructured points
   std::vector<Index> order_;           // where each of those lies in the view
+  std::vector<Index> rank_;            // the reverse
   std::vector<double> weights_;
   bool placed_;
   std::optional<Index> first_in_line_;

@@ -28,7 +28,8 @@ void HostCopy::capture() {
       part.revision = part.map->revision();
       part.values.resize(part.map->slab().size());
       for_each_block(part, [](const Binding& binding, int c, const auto& block, double* values) {
-        binding.read_raw(c, 0, block.first, block.count, values);
+        simd::field_kernels().gather(binding.host_array(c, 0, {}), block.first, block.count,
+                                     values);
       });
     }
   });
@@ -42,10 +43,10 @@ void HostCopy::put_back() {
            "since the leap. Repartition only outside probation.");
   }
   for (Part& part : parts_) {
-    for_each_block(part,
-                   [](const Binding& binding, int c, const auto& block, const double* values) {
-                     binding.write_raw(c, 0, block.first, block.count, values);
-                   });
+    for_each_block(part, [](const Binding& binding, int c, const auto& block,
+                            const double* values) {
+      simd::field_kernels().scatter(binding.host_array(c, 0, {}), block.first, block.count, values);
+    });
   }
 }
 

@@ -30,7 +30,8 @@ Layout Layout::from_manifest(const nlohmann::json& manifest) {
   Layout layout{.fields = manifest.at("fields"),
                 .polymer_floor = manifest.value("polymer_floor", 0.0)};
   for (Index end = 0; const auto& field : layout.fields) {
-    if (field.offset != end || field.shape.empty() || std::ranges::min(field.shape) < 1 ||
+    if (field.offset != end || end > Index{1} << 50 || field.shape.empty() ||
+        std::ranges::min(field.shape) < 1 ||
         std::accumulate(field.shape.begin(), field.shape.end(), 1.0, std::multiplies()) > 1e15) {
       refuse("the manifest misplaces field ", in_quotes(field.name), ".");
     }

@@ -97,7 +97,7 @@ StateMap StateMap::redirected(const std::map<std::string, FieldView>& outputs) c
       if (output) views.push_back(output.mapped());
     }
     if (views.empty()) {
-      std::erase_if(copy.blocks_, [&](const Block& block) { return block.binding == b; });
+      std::erase_if(copy.fast_blocks_, [&](const Block& block) { return block.binding == b; });
     } else if (std::ssize(views) == binding.components()) {
       copy.bindings_[b] = binding.moved_to(std::move(views));
     } else {
@@ -116,6 +116,7 @@ StateMap StateMap::redirected(const std::map<std::string, FieldView>& outputs) c
 void StateMap::arrange() {
   slab_ = {};
   blocks_.clear();
+  fast_blocks_.clear();
   std::vector<std::array<Index, most_components>> starts(bindings_.size());
   for (const auto& field : layout_.fields) {
     for (std::size_t b = 0; b < bindings_.size(); ++b) {
@@ -128,23 +129,23 @@ void StateMap::arrange() {
   }
   for (int b = 0; b < std::ssize(bindings_); ++b) {
     const Index points = bindings_[b].points();
+    const Walk walk = bindings_[b].fastest_walk();
     for (Index first = 0; first < points; first += block_points) {
-      blocks_.push_back({.binding = b,
-                         .components = bindings_[b].components(),
-                         .first = first,
-                         .count = std::min(block_points, points - first),
-                         .in_slab = starts[b]});
+      const Points part{
+          .walk = {}, .first = first, .count = std::min(block_points, points - first)};
+      blocks_.push_back({part, b, bindings_[b].components(), starts[b]});
+      fast_blocks_.emplace_back(blocks_.back()).walk = walk;
       for (Index& start : starts[b]) start += block_points;
     }
   }
 }
 
 void StateMap::read(const Block& block, Index snapshot, Buffer& values) const {
-  bindings_[block.binding].read(snapshot, block.first, block.count, values.data(), block_points);
+  bindings_[block.binding].read(snapshot, block, values.data(), block_points);
 }
 
 void StateMap::write(const Block& block, Index snapshot, Buffer& values) const {
-  bindings_[block.binding].write(snapshot, block.first, block.count, values.data(), block_points,
+  bindings_[block.binding].write(snapshot, block, values.data(), block_points,
                                  layout_.polymer_floor);
 }
 

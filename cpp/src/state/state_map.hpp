@@ -20,13 +20,12 @@ class StateMap {
   static constexpr Index block_points = 2048;
   static constexpr int most_components = 6;
 
-  /// A few points of one binding, which stay in cache from the host's memory to BLAS.
-  struct Block {
+  /// A few points of one binding, which stay in cache from the host's memory to the modes.
+  struct Block : Points {
     int binding;
     int components;
-    Index first;
-    Index count;
-    std::array<Index, most_components> in_slab;  // where each component starts
+    /// Where each component starts in a slab whose bindings are in the order of their walks.
+    std::array<Index, most_components> in_slab;
   };
   /// Room for a block's values: component c starts at c * block_points.
   using Buffer = std::array<double, most_components * block_points>;
@@ -47,6 +46,9 @@ class StateMap {
   /// From now on the bindings must match `layout`, which `owner` names in errors.
   void expect(Layout layout, std::string owner);
 
+  /// Makes the next `settle` start a new revision.
+  void unsettle() { moved_ = true; }
+
   /// Collective. Throws any pending failure, and checks bindings that have changed place.
   /// What follows is valid only after it.
   void settle();
@@ -58,6 +60,8 @@ class StateMap {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Slab& slab() const { return slab_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+  /// The same, but each binding walked as its memory lay when it was settled.
+  [[nodiscard]] const std::vector<Block>& fast_blocks() const { return fast_blocks_; }
   [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
   /// Stands for how fields without a place are split among the ranks. Zero if there are none.
   [[nodiscard]] std::uint64_t partition() const { return partition_; }
@@ -66,6 +70,14 @@ class StateMap {
 
   void read(const Block& block, Index snapshot, Buffer& values) const;
   void write(const Block& block, Index snapshot, Buffer& values) const;
+
+  /// One component of a block, from a slab in global order.
+  template <class Real>
+  void pick(const Block& block, int component, const Real* slab, double* values) const {
+    const Real* start = slab + block.in_slab.at(component) - block.first;
+    const auto array = bindings_[block.binding].ordered_array(start, sizeof(Real) == 4, block.walk);
+    simd::field_kernels().gather(array, block.first, block.count, values);
+  }
 
   /// Collective. The whole slab.
   template <class Real>
@@ -92,7 +104,7 @@ class StateMap {
   Layout layout_;
   bool polymer_is_bound_ = false;
   Slab slab_;
-  std::vector<Block> blocks_;
+  std::vector<Block> blocks_, fast_blocks_;
 };
 
 }  // namespace podleap

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "parallel/failure.hpp"
@@ -166,34 +167,41 @@ std::string Folder::read_file(const std::string& name) const {
   return content;
 }
 
-void Folder::verify_row(const std::string& name, Index row) const {
-  constexpr Index chunk = Index{1} << 18;
+void Folder::verify_rows(const std::string& name, const std::vector<Index>& rows,
+                         const Communicator& comm) const {
+  constexpr Index chunk = Index{1} << 16;
   const Npy& npy = array(name);
-  if (row < 0 || row >= npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
-  with_stored_type(npy, [&]<class Stored>(Stored) {
-    std::vector<Stored> values(std::min(chunk, npy.columns));
-    std::uint64_t sum = 0;
-    for (Index first = 0; first < npy.columns; first += chunk) {
-      const Slab part(first, std::min(chunk, npy.columns - first));
-      npy.read_rows({}, row, 1, part, values.data());
-      sum += row_checksums(name, row, 1, part, values.data())[0];
-    }
-    compare(name, row, {sum});
+  // Short rows are left to few ranks, which spares the file system.
+  const auto readers = static_cast<int>(std::clamp<Index>(npy.columns / chunk, 1, comm.size()));
+  std::vector<std::uint64_t> sums(rows.size());
+  comm.together([&] {
+    if (comm.rank() >= readers || rows.empty()) return;
+    const auto [start, count] = Slab::share(npy.columns, comm.rank(), readers);
+    const File file(npy.path, File::Access::read);
+    with_stored_type(npy, [&]<class Stored>(Stored) {
+      std::vector<Stored> values(std::min(chunk, count));
+      for (std::size_t n = 0; n < rows.size(); ++n) {
+        if (rows[n] < 0 || rows[n] >= npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
+        for (Index first = start; first < start + count; first += chunk) {
+          const Slab part(first, std::min(chunk, start + count - first));
+          file.read(npy.position(rows[n], first), part.size() * npy.item_bytes, values.data());
+          sums[n] += row_checksums(name, rows[n], 1, part, values.data())[0];
+        }
+      }
+    });
   });
+  comm.sum(sums);
+  for (std::size_t n = 0; n < rows.size(); ++n) compare(name, rows[n], {sums[n]});
 }
 
 void Folder::verify() const {
-  comm_.together([&] {
-    Index turn = 0;
-    const auto mine = [&] { return turn++ % comm_.size() == comm_.rank(); };
-    for (const auto& [name, entry] : arrays_) {
-      for (Index row = 0; row < entry.npy.rows; ++row) {
-        if (mine()) verify_row(name, row);
-      }
-    }
-    for (const auto& file : manifest_->at("files").items()) {
-      if (mine()) std::ignore = read_file(file.key());
-    }
+  for (const auto& [name, entry] : arrays_) {
+    std::vector<Index> rows(entry.npy.rows);
+    std::iota(rows.begin(), rows.end(), 0);
+    verify_rows(name, rows, comm_);
+  }
+  comm_.on_root([&] {
+    for (const auto& file : manifest_->at("files").items()) std::ignore = read_file(file.key());
   });
 }
 

@@ -40,8 +40,9 @@ class Folder {
   /// A file other than an array, verified, on this rank alone.
   [[nodiscard]] std::string read_file(const std::string& name) const;
 
-  /// Checks one row on this rank alone, in bounded memory.
-  void verify_row(const std::string& name, Index row) const;
+  /// Collective on `comm`, whose ranks each read a share of the columns, in bounded memory.
+  void verify_rows(const std::string& name, const std::vector<Index>& rows,
+                   const Communicator& comm) const;
 
   /// Collective. Checks every byte, sharing the work.
   void verify() const;

@@ -8,6 +8,7 @@ import traceback
 import typer
 
 from podleap.cli import (
+    bench,
     common,
     config,
     demo,
@@ -38,6 +39,7 @@ for command in (
     hybrid.hybrid,
     export.export,
     info.info,
+    bench.bench,
     config.config,
 ):
     app.command()(command)

@@ -13,7 +13,7 @@ STEPS = 400
 MEMBERS = 32
 LAGS = (1, 3)
 MOST_RESIDUALS = 4096
-# Over the largest in the data: a noisy forecast beyond this has run away.
+# Over the largest in the data: noise passes beyond this now and then, but a flow does not.
 NORM_MARGIN = 1.25
 
 
@@ -51,7 +51,7 @@ class Drift:
     """How the second half of some rollouts compares with the climate."""
 
     bounded: float
-    """The share of members that stay within the largest plausible norm throughout."""
+    """The share of all states within the largest plausible norm; 0 if any member runs away."""
     variance: float
     offset: float
     """Of the mean, over the RMS of the coefficients."""
@@ -61,7 +61,7 @@ class Drift:
     @classmethod
     def of(cls, rollouts: Matrix, climate: Climate) -> Drift:
         with np.errstate(all="ignore"):
-            norms = np.linalg.norm(rollouts, axis=2).max(axis=1)
+            norms = np.linalg.norm(rollouts, axis=2)
         if not (norms < 4 * climate.largest_norm).all():
             return cls(0, 1e30, 1e30, 1e30)
         late = rollouts[:, (rollouts.shape[1] - 1) // 2 :]
@@ -77,7 +77,7 @@ class Drift:
     @property
     def keeps_statistics(self) -> bool:
         return (
-            self.bounded >= 0.5
+            self.bounded >= 0.95
             and 0.85 <= self.variance <= 1.15
             and self.offset <= 0.25
             and self.pace <= 1.33

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from podleap._core import Error
 from podleap.hybrid.log import Log
 from podleap.layout import Layout
 from podleap.metrics.moments import ModalMoments, Moments
@@ -25,12 +26,23 @@ class Stage:
 class HybridRun:
     layout: Layout
     stages: list[Stage]
-    dns: Moments
-    """Of the snapshots that the solver computed, over the reduced vector."""
+    dns_snapshots: int
+    gathered: Moments | None
     time: float
     seconds: dict[str, float]
     computed: int
     """How many snapshots the solver computed, those that were rolled back included."""
+
+    @property
+    def dns(self) -> Moments:
+        """Of the snapshots that the solver computed, over the reduced vector."""
+        if self.gathered is None:
+            raise Error(
+                f"the flow has {self.layout.size} values, too many for each rank to hold their "
+                "statistics. The checkpoint has the mean and variance of the DNS stretches, as the "
+                'carried fields "podleap.moments.0" and "podleap.moments.1".'
+            )
+        return self.gathered
 
     @property
     def events(self) -> list[dict[str, Any]]:
@@ -56,7 +68,8 @@ class HybridRun:
     @property
     def summary(self) -> dict[str, Any]:
         kinds = Counter(event["kind"] for event in self.events)
-        snapshots, seconds = self.dns.count + self.rom.count, self.seconds
+        leapt = sum(int(stage.log.rom.sum()) for stage in self.stages)
+        snapshots, seconds = self.dns_snapshots + leapt, self.seconds
         per_snapshot = seconds["solver"] / max(self.computed, 1)
         saved_per_snapshot = per_snapshot - (seconds["wall"] - seconds["learning"]) / max(
             snapshots, 1
@@ -66,7 +79,7 @@ class HybridRun:
         fitting = sum(cost["fit_seconds"] for cost in costs)
         return {
             "time": self.time,
-            "snapshots": {"all": snapshots, "dns": self.dns.count, "rom": self.rom.count},
+            "snapshots": {"all": snapshots, "dns": self.dns_snapshots, "rom": leapt},
             "events": {kind: kinds[kind] for kind in ("leap", "commit", "rollback", "decline")},
             "reasons": Counter(
                 event["reason"].partition(": ")[0].partition(" at step")[0].partition(" by step")[0]

@@ -151,6 +151,7 @@ def run_hybrid(
     run = HybridRun(
         driver.tally.layout,
         stages,
+        driver.tally.counts[0],
         driver.tally.whole(),
         host.time,
         team.gather(state.seconds)[0],

@@ -11,6 +11,8 @@ from podleap.hybrid.host import Host
 from podleap.layout import Layout
 from podleap.metrics.moments import Matrix, Moments
 
+MOST_GATHERED = 1 << 25
+
 
 class Tally:
     """Snapshots on probation are kept apart until their leap is committed."""
@@ -48,8 +50,10 @@ class Tally:
         for number, values in enumerate(self._sums):
             checkpoint.carry(f"podleap.moments.{number}", values, indices=self._indices())
 
-    def whole(self) -> Moments:
-        """Collective. Over all points."""
+    def whole(self) -> Moments | None:
+        """Collective. Over all points, unless they are too many for one of several ranks."""
+        if self._team.size > 1 and self.layout.size > MOST_GATHERED:
+            return None
         everywhere = np.zeros((2, self.layout.size))
         everywhere[:, self._indices()] = self._sums[:2]
         return Moments(self.counts[0], *self._team.sum(everywhere))

@@ -35,8 +35,8 @@ class Run(ABC):
     @abstractmethod
     def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]: ...
 
-    def verify(self, rows: Rows) -> None:  # noqa: B027
-        """Raise if these snapshots were altered, where the format can tell."""
+    def verify(self, rows: Rows, team: Team) -> None:  # noqa: B027
+        """Collective. Raise if these snapshots were altered, where the format can tell."""
 
 
 @dataclass(frozen=True)
@@ -120,9 +120,8 @@ class Snapshots:
         return np.where(self.mask(points), 0, np.concatenate(pieces))
 
     def verify(self, rows: Rows, team: Team) -> None:
-        with team.together():
-            for run, part in self._by_run(rows[team.share(len(rows))]):
-                run.verify(part)
+        for run, part in self._by_run(rows):
+            run.verify(part, team)
 
 
 def _join(blocks: list[NDArray[Any]], axis: int) -> NDArray[Any]:

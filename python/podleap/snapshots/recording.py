@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from podleap import _core
 from podleap._core import Error
 from podleap.layout import FieldLayout, Layout
+from podleap.parallel import Team
 from podleap.snapshots.arrays import chosen_rows
 from podleap.snapshots.base import Rows, Run
 from podleap.snapshots.options import Options
@@ -33,12 +34,14 @@ class RecordedRun(Run):
         manifest = json.loads(self._folder.manifest)
         self._chosen = np.array(chosen_rows(self._folder.rows("snapshots"), options, self.origin))
         self._unverified = set(self._chosen.tolist())
-        self._folder.verify_row("weights", 0)
+        self._weights_verified = False
         self._weighted = options.weighted
         self.times = manifest["start"] + manifest["interval"] * self._chosen
         self.interval = manifest["interval"] * (options.time_range.step or 1)
 
         stored = Layout.from_manifest(manifest)
+        if stored.size != manifest["arrays"]["snapshots"]["columns"]:
+            raise Error(f"the manifest of {path} was altered: its fields do not fit its snapshots.")
         self._stored: dict[str, tuple[FieldLayout, list[range]]] = {}
         selected = select({name: name for name in stored}, options, self.origin)
         whole_polymer = {field.name for field in stored.polymer} <= {one.name for one in selected}
@@ -84,14 +87,22 @@ class RecordedRun(Run):
     def read(self, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
         # A checksum covers a whole snapshot. Ranks that read parts share that work in `verify`.
         if points.stop - points.start == field.size:
-            self.verify(rows)
+            self.verify(rows, Team())
         return self._read("snapshots", self._chosen[rows].tolist(), field, points)
 
     def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]:
+        if points.stop - points.start == field.size:
+            self.verify(np.zeros(0, int), Team())
         weights = self._read("weights", [0], field, points)[0]
         return np.asarray(weights if self._weighted else np.ones_like(weights), float)
 
-    def verify(self, rows: Rows) -> None:
-        for row in sorted(self._unverified.intersection(self._chosen[rows].tolist())):
-            self._folder.verify_row("snapshots", row)
-            self._unverified.remove(row)
+    def verify(self, rows: Rows, team: Team) -> None:
+        wanted = self._unverified.intersection(self._chosen[rows].tolist())
+        if not all(team.gather(self._weights_verified)):
+            self._folder.verify_rows("weights", [0], team.comm)
+        # A rank may have verified some on its own, but all must name the same.
+        if any(team.gather(bool(wanted))):
+            named = self._chosen[rows].tolist() if team.comm else sorted(wanted)
+            self._folder.verify_rows("snapshots", named, team.comm)
+        self._weights_verified = True
+        self._unverified -= wanted

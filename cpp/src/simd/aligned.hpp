@@ -4,13 +4,15 @@
 
 #include <cstddef>
 #include <new>
+#include <vector>
 
 namespace podleap {
 
-/// An allocator that asks for huge pages. The solver has evicted the modes from every cache by the
-/// next observation, which with small pages then spends much of its time on address translation.
+/// Aligns to cache lines, and asks for huge pages for large arrays. The solver has evicted the
+/// modes from every cache by the next observation, which small pages would slow with address
+/// translation.
 template <class Value>
-struct LargePages {
+struct AlignedAllocator {
   using value_type = Value;
   static constexpr std::size_t page = std::size_t{2} << 20;
 
@@ -24,7 +26,15 @@ struct LargePages {
     return static_cast<Value*>(memory);
   }
   void deallocate(Value* values, std::size_t count) { ::operator delete(values, alignment(count)); }
-  bool operator==(const LargePages&) const = default;
+  bool operator==(const AlignedAllocator&) const = default;
 };
+
+template <class Value>
+using Aligned = std::vector<Value, AlignedAllocator<Value>>;
+
+template <class Values>
+void grow(Values& values, std::size_t size) {
+  if (values.size() < size) values.resize(size);
+}
 
 }  // namespace podleap

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.22)
+project(interfaces LANGUAGES C CXX Fortran)
+find_package(podleap REQUIRED)
+foreach(language IN ITEMS cpp c f90)
+  add_executable(calls_${language} calls.${language})
+  target_link_libraries(calls_${language} PRIVATE podleap::$<IF:$<STREQUAL:${language},f90>,fortran,podleap>)
+endforeach()

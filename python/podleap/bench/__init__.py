@@ -1,0 +1,1 @@
+"""The shipped benchmark: podleap's kernels beside their peers and the machine's limits."""

@@ -1,0 +1,156 @@
+"""Projection and reconstruction, beside NumPy and the speed of memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from podleap import _core
+from podleap.bench.timing import Call, Result, race
+from podleap.fields import Array
+from podleap.model import Model, load
+
+LEAP_SNAPSHOTS = 80
+MOST_LEAP_BYTES = 1 << 30
+
+Shape = tuple[int, ...]
+LAYOUTS: dict[str, Callable[[Shape], Array]] = {
+    "float64": lambda shape: np.zeros(shape),
+    "Fortran order": lambda shape: np.zeros(shape, np.float32, order="F"),
+    "halos": lambda shape: np.zeros([n + 6 for n in shape], np.float32)[
+        (slice(3, -3),) * len(shape)
+    ],
+    "interleaved": lambda shape: np.zeros((*shape, 3), np.float32)[..., 1],
+}
+
+
+class _Bench:
+    """One model's arrays in float32, as a NumPy user would hold them, and a state."""
+
+    def __init__(self, path: Path) -> None:
+        self.model = model = Model(path)
+        self.ours = {
+            "podleap": load(path),
+            "podleap, int16": load(path, compact_modes=True),
+        }
+        self.modes = np.empty((model.modes, model.layout.size), np.float32)
+        for mode, row in enumerate(self.modes):
+            row[:] = model.array("modes", slice(mode, mode + 1))[0]
+        self.mean, self.metric = (
+            model.array(name)[0].astype(np.float32) for name in ("mean", "weights")
+        )
+        for field in model.layout.values():
+            self.metric[field.points] *= field.scale**2
+        amplitude = 1 / (self.modes[0].std() * np.sqrt(model.modes))
+        self.leap = np.random.default_rng(0).normal(0, amplitude, (LEAP_SNAPSHOTS, model.modes))
+        self.coefficients = self.leap[0].astype(np.float32)
+        self.state = self.mean + self.coefficients @ self.modes
+
+    def result(
+        self, part: str, job: str, runs: dict[str, Call], errors: dict[str, float], budget: float
+    ) -> Result:
+        """What must be read is the modes, the mean, the state, and the weights if it projects."""
+        timings = race(runs | {"reading the modes": partial(_core.read_all, self.modes)}, budget)
+        seconds = {name: timing.median for name, timing in timings.items()}
+        needed = 1 + (3 if part == "project" else 2) / len(self.modes)
+        ratios = {
+            "of read bandwidth": needed * seconds["reading the modes"] / seconds["podleap"],
+            "over NumPy": seconds["NumPy"] / seconds["podleap"],
+            "the same with int16": seconds["NumPy"] / seconds["podleap, int16"],
+        }
+        return Result(part, job, timings, errors, ratios)
+
+    def project(self, job: str, budget: float) -> Result:
+        fields, work = self.model.layout.split(self.state), np.empty_like(self.state)
+
+        def in_numpy() -> Array:
+            np.multiply(np.subtract(self.state, self.mean, out=work), self.metric, out=work)
+            return np.asarray(self.modes @ work)
+
+        runs: dict[str, Callable[[], Array]] = {
+            name: partial(one.project, fields) for name, one in self.ours.items()
+        }
+        runs["NumPy"] = in_numpy
+        weighted = (self.state - self.model.array("mean")[0]) * self.metric
+        exact = np.array([mode @ weighted for mode in self.modes])
+        errors = {name: _difference(run(), exact) for name, run in runs.items()}
+        return self.result("project", job, dict(runs), errors, budget)
+
+    def reconstruct(self, job: str, budget: float) -> Result:
+        out = np.empty_like(self.state)
+        fields = self.model.layout.split(out)
+        runs: dict[str, Call] = {
+            name: partial(one.reconstruct, self.leap[0], out=fields)
+            for name, one in self.ours.items()
+        }
+        runs["NumPy"] = lambda: np.add(
+            np.matmul(self.coefficients, self.modes, out=out), self.mean, out=out
+        )
+        some = np.flatnonzero(self.metric)[:: len(out) // 10_000 + 1]
+        exact, errors = self.mean[some] + self.leap[0] @ self.modes[:, some], {}
+        for name, run in runs.items():
+            out[:] = 0
+            run()
+            errors[name] = _difference(out[some], exact)
+        return self.result("reconstruct", job, runs, errors, budget)
+
+    def reconstruct_leap(self, job: str, budget: float) -> Result:
+        out = np.empty((LEAP_SNAPSHOTS, len(self.state)), np.float32)
+        ours = self.ours | {"podleap, 2 threads": load(self.model, threads=2)}
+        fields = self.model.layout.split(out)
+        runs: dict[str, Call] = {
+            name: partial(one.reconstruct, self.leap, out=fields) for name, one in ours.items()
+        }
+        timings = race(
+            runs | {"sgemm": partial(np.matmul, self.leap.astype(np.float32), self.modes, out=out)},
+            budget,
+        )
+        ratios = {
+            "over sgemm": timings["sgemm"].median / timings["podleap"].median,
+            "2 threads over 1": timings["podleap"].median / timings["podleap, 2 threads"].median,
+        }
+        return Result(f"reconstruct {LEAP_SNAPSHOTS}", job, timings, ratios=ratios)
+
+    def layouts(self, job: str, budget: float) -> Iterator[Result]:
+        plain = self.model.layout.split(self.state)
+        hosts = {"podleap": (self.ours["podleap"], plain)}
+        for name, make in LAYOUTS.items():
+            fields = {key: make(values.shape) for key, values in plain.items()}
+            for key, values in plain.items():
+                fields[key][...] = values
+            hosts[f"podleap, {name}"] = load(self.model), fields
+        exact = self.ours["podleap"].project(plain)
+        errors = {
+            name: _difference(one.project(fields), exact) for name, (one, fields) in hosts.items()
+        }
+        for part in ("project", "reconstruct"):
+            runs: dict[str, Call] = {
+                name: partial(one.project, fields)
+                if part == "project"
+                else partial(one.reconstruct, self.leap[0], out=fields)
+                for name, (one, fields) in hosts.items()
+            }
+            timings = race(runs, budget)
+            ratios = {
+                f"{name} over C order": timings["podleap"].median
+                / timings[f"podleap, {name}"].median
+                for name in LAYOUTS
+            }
+            yield Result("layouts", f"{part}, {job}", timings, errors, ratios)
+
+
+def _difference(found: Array, exact: Array) -> float:
+    return float(np.abs(found - exact).max() / np.abs(exact).max())
+
+
+def time_fields(path: Path, job: str, budget: float, *, layouts: bool) -> Iterator[Result]:
+    bench = _Bench(path)
+    yield bench.project(job, budget)
+    yield bench.reconstruct(job, budget)
+    if LEAP_SNAPSHOTS * bench.state.nbytes <= MOST_LEAP_BYTES:
+        yield bench.reconstruct_leap(job, budget)
+    if layouts:
+        yield from bench.layouts(job, budget)

@@ -1,0 +1,91 @@
+"""Threads and int16 modes, on a flow large enough for both to take effect."""
+
+import numpy as np
+import pytest
+
+import podleap
+from podleap import _core
+from toy import Toy
+
+SETS = ("portable", "avx2", "avx512")
+SHAPE = (37, 41, 53)
+
+
+@pytest.fixture(scope="module")
+def large():
+    rng = np.random.default_rng(0)
+    # Amplitudes over six decades, which only a scale for each block can follow.
+    shapes = rng.normal(size=(14, *SHAPE)) * np.logspace(0, -6, SHAPE[0])[:, None, None]
+    series = np.sin(np.outer(np.arange(90), rng.uniform(0.2, 1, 14)))
+    return podleap.fit({"q": np.tensordot(series, shapes, 1)}, 14, "linear")
+
+
+@pytest.mark.parametrize("name", SETS[: SETS.index(_core.instruction_set()) + 1])
+@pytest.mark.parametrize(("compact", "tolerance"), [(False, 1e-6), (True, 1e-4)])
+@pytest.mark.parametrize("order", "CF")
+def test_projection_and_reconstruction_match_numpy(
+    large, name, compact, tolerance, order, monkeypatch
+):
+    monkeypatch.setenv("PODLEAP_INSTRUCTION_SET", name)
+    coefficients, modes = np.random.default_rng(1).normal(size=(19, 14)), large.array("modes")
+    exact = (large.array("mean") + coefficients @ modes).reshape(19, *SHAPE)
+    for threads in (1, 3):
+        model = podleap.load(large, threads=threads, compact_modes=compact)
+        found = model.project({"q": np.asarray(exact, order=order)})
+        assert np.abs(found - coefficients).max() < tolerance * np.abs(coefficients).max()
+        assert model.project({"q": exact[4]}) == pytest.approx(found[4], abs=1e-5)
+        error = np.abs(model.reconstruct(coefficients, "float64")["q"] - exact)
+        assert error.max() < tolerance * np.abs(exact).max()
+        if order == "C":
+            assert error[:, -1].max() < 10 * tolerance * np.abs(exact[:, -1]).max()
+
+
+def test_threads_leave_an_ensemble_as_it_is(waves):
+    path = podleap.fit(waves, 6, "pod-dl", window=16, epochs=1)
+    history = path.array("coefficients")[:16]
+    one, three = (
+        podleap.load(path, threads=n).rollout(history, 60, seed=1, members=7) for n in (1, 3)
+    )
+    assert np.array_equal(one, three)
+    assert one[0, -1] != pytest.approx(one[-1, -1], abs=1e-3)
+
+
+def test_a_coupler_leaps_with_compact_modes(toy_model):
+    states = []
+    for compact in (False, True):
+        toy = Toy()
+        coupler = toy.couple(toy_model, compact_modes=compact, threads=2, leap_snapshots=8)
+        toy.run_to("leap", coupler)
+        states.append(toy.state)
+    assert 0 < np.abs(states[0] - states[1]).max() < 1e-3
+    with pytest.raises(podleap.Error, match="during probation"):
+        coupler.set("compact_modes", False)
+
+
+def test_bad_resources_and_outputs_are_named(waves_model):
+    with pytest.raises(podleap.Error, match='"threads" is "0"'):
+        podleap.load(waves_model, threads=0)
+    out = waves_model.reconstruct(np.zeros((3, 6)))
+    with pytest.raises(podleap.Error, match="for each snapshot"):
+        waves_model.reconstruct(np.zeros((2, 6)), out=out)
+    with pytest.raises(podleap.Error, match="float32 or float64"):
+        waves_model.reconstruct(np.zeros((3, 6)), out=out | {"u": out["u"].astype(int)})
+
+
+def test_a_nan_in_fortran_order_is_placed(large):
+    field = np.zeros(SHAPE, order="F")
+    field[30, 2, 17] = np.nan
+    with pytest.raises(podleap.Error, match=r"at \(30, 2, 17\) is NaN"):
+        podleap.load(large).project({"q": field})
+
+
+def test_points_may_be_listed_anew_in_another_order():
+    values = np.sin(np.arange(9) - 0.3 * np.arange(80)[:, None])
+    model = podleap.fit(podleap.open_snapshots({"q": values}, interval=1), 2, "linear")
+    coupler = podleap.Coupler(model)
+    coupler.set("host_has_polymer", False)
+    for time in range(3):
+        order = np.random.default_rng(time).permutation(9)
+        coupler.bind("q", values[time, order], indices=order)
+        expected = (values[time] - model.array("mean")) @ model.array("modes").T
+        np.testing.assert_allclose(coupler.advance(time).coefficients, expected, atol=1e-6)
