@@ -81,8 +81,10 @@ class BasisOf final : public Basis {
                        }
                      }
                      for (int c = 0; c < block.components; ++c) {
+                       worker.work.upcoming =
+                           upcoming(state_, block, c, snapshots, squares == nullptr ? 3 : 4);
                        modes_->project(piece(block, c), batch, worker.row(c * batch), row_stride,
-                                       &worker.sums[first * count_], worker.scratch);
+                                       &worker.sums[first * count_], worker.work);
                      }
                    });
     std::fill_n(coefficients, snapshots * count_, 0);
@@ -101,8 +103,9 @@ class BasisOf final : public Basis {
     for_each_batch(
         target, snapshots, [&](Worker& worker, const Block& block, Index first, Index batch) {
           for (int c = 0; c < block.components; ++c) {
+            worker.work.upcoming = upcoming(target, block, c, snapshots, 2);
             modes_->reconstruct(piece(block, c), batch, coefficients + first * count_,
-                                worker.row(c * batch), row_stride, worker.scratch);
+                                worker.row(c * batch), row_stride, worker.work);
           }
           for (Index s = 0; s < batch; ++s) {
             write(worker, target, block, first + s, worker.row(s), batch * row_stride, detail);
@@ -116,7 +119,7 @@ class BasisOf final : public Basis {
   struct Worker {
     alignas(64) StateMap::Buffer values{};
     Aligned<Real> rows;
-    Aligned<float> scratch;
+    Workspace work;
     std::vector<double> sums;
     simd::Squares squares;
 
@@ -169,6 +172,26 @@ class BasisOf final : public Basis {
         }
       }
     });
+  }
+
+  /// The first `count` of the host's values, mean, metric and anomaly weights of this worker's next
+  /// block. Several snapshots are bound by arithmetic, and gain nothing.
+  [[nodiscard]] simd::Upcoming upcoming(const StateMap& map, const Block& block, int component,
+                                        Index snapshots, int count) const {
+    const Binding& binding = map.bindings()[block.binding];
+    const Index skip = std::ssize(working_) * block_points, point = block.first + skip;
+    if (snapshots > 1 || point >= binding.points()) return {};
+    const auto [data, single, extents, strides, listed] =
+        binding.host_array(component, 0, block.walk);
+    const Index row = point / extents[2], item = single ? 4 : 8;
+    const Index place = row / extents[1] * strides[0] + row % extents[1] * strides[1] +
+                        point % extents[2] * strides[2];
+    const Index start = block.in_slab.at(component) + skip;
+    return {.count = count,
+            .data = {static_cast<char*>(data) + place * item, &mean_[start], &metric_[start],
+                     &anomaly_weights_[start]},
+            .item_bytes = {item * std::clamp<Index>(strides[2], 0, 3), sizeof(double), sizeof(Real),
+                           sizeof(float)}};
   }
 
   /// Writes W (x - mean) for one component of the block read.

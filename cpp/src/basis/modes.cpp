@@ -56,13 +56,13 @@ void BlasModes::store(Index piece, Index mode, const double* values) {
 }
 
 void BlasModes::project(Index piece, Index snapshots, double* rows, Index stride, double* sums,
-                        Aligned<float>& /*scratch*/) const {
+                        Workspace& /*work*/) const {
   multiply(snapshots, modes_, size_of(piece), rows, stride, &values_[starts_[piece] * modes_], true,
            1, sums, modes_);
 }
 
 void BlasModes::reconstruct(Index piece, Index snapshots, const double* coefficients, double* rows,
-                            Index stride, Aligned<float>& /*scratch*/) const {
+                            Index stride, Workspace& /*work*/) const {
   multiply(snapshots, size_of(piece), modes_, coefficients, modes_,
            &values_[starts_[piece] * modes_], false, 0, rows, stride);
 }
@@ -98,30 +98,32 @@ void PanelModes<Stored>::store(Index piece, Index mode, const double* values) {
 }
 
 template <class Stored>
-simd::PackedModes<Stored> PanelModes<Stored>::packed(Index piece) const {
+simd::PackedModes<Stored> PanelModes<Stored>::packed(Index piece, const Workspace& work) const {
   return {.values = &values_[first_panels_[piece] * modes_ * kernels_.panel_width],
           .scales = &scales_[piece * modes_],
           .modes = modes_,
-          .panels = first_panels_[piece + 1] - first_panels_[piece]};
+          .panels = first_panels_[piece + 1] - first_panels_[piece],
+          .upcoming = work.upcoming};
 }
 
 template <class Stored>
 void PanelModes<Stored>::project(Index piece, Index snapshots, float* rows, Index stride,
-                                 double* sums, Aligned<float>& scratch) const {
-  const auto modes = packed(piece);
+                                 double* sums, Workspace& work) const {
+  const auto modes = packed(piece, work);
   for (Index s = 0; s < snapshots; ++s) {
     std::fill(rows + s * stride + sizes_[piece],
               rows + s * stride + modes.panels * kernels_.panel_width, 0.F);
   }
-  grow(scratch, modes_ * kernels_.scratch_per_mode);
-  kernels_.project(modes, snapshots, rows, stride, sums, scratch.data());
+  grow(work.scratch, modes_ * kernels_.scratch_per_mode);
+  kernels_.project(modes, snapshots, rows, stride, sums, work.scratch.data());
 }
 
 template <class Stored>
 void PanelModes<Stored>::reconstruct(Index piece, Index snapshots, const double* coefficients,
-                                     float* rows, Index stride, Aligned<float>& scratch) const {
-  grow(scratch, modes_ * kernels_.scratch_per_mode);
-  kernels_.reconstruct(packed(piece), snapshots, coefficients, rows, stride, scratch.data());
+                                     float* rows, Index stride, Workspace& work) const {
+  grow(work.scratch, modes_ * kernels_.scratch_per_mode);
+  kernels_.reconstruct(packed(piece, work), snapshots, coefficients, rows, stride,
+                       work.scratch.data());
 }
 
 template class PanelModes<float>;

@@ -11,6 +11,11 @@
 
 namespace podleap {
 
+struct Workspace {
+  Aligned<float> scratch;
+  simd::Upcoming upcoming;
+};
+
 /// In float64, for BLAS.
 class BlasModes {
  public:
@@ -21,9 +26,9 @@ class BlasModes {
   void store(Index piece, Index mode, const double* values);
   /// Adds to `sums` (snapshots, modes). `rows` has room for whole blocks, and is spoilt.
   void project(Index piece, Index snapshots, double* rows, Index stride, double* sums,
-               Aligned<float>& scratch) const;
+               Workspace& work) const;
   void reconstruct(Index piece, Index snapshots, const double* coefficients, double* rows,
-                   Index stride, Aligned<float>& scratch) const;
+                   Index stride, Workspace& work) const;
 
  private:
   [[nodiscard]] int size_of(Index piece) const {
@@ -36,7 +41,7 @@ class BlasModes {
 };
 
 /// In float32, or in int16 with a scale for each piece of each mode, for loops of our own. Those
-/// read the modes in one stream, where BLAS reads as many as there are modes.
+/// read the modes in one stream, and fetch the next block's state meanwhile.
 template <class Stored>
 class PanelModes {
  public:
@@ -46,12 +51,12 @@ class PanelModes {
 
   void store(Index piece, Index mode, const double* values);
   void project(Index piece, Index snapshots, float* rows, Index stride, double* sums,
-               Aligned<float>& scratch) const;
+               Workspace& work) const;
   void reconstruct(Index piece, Index snapshots, const double* coefficients, float* rows,
-                   Index stride, Aligned<float>& scratch) const;
+                   Index stride, Workspace& work) const;
 
  private:
-  [[nodiscard]] simd::PackedModes<Stored> packed(Index piece) const;
+  [[nodiscard]] simd::PackedModes<Stored> packed(Index piece, const Workspace& work) const;
 
   const simd::ModeKernels<Stored>& kernels_ = simd::mode_kernels<Stored>();
   Index modes_;

@@ -7,8 +7,6 @@
 namespace podleap::simd {
 namespace {
 
-/// Far enough ahead to cover the latency of memory, and to cross into the next page in time.
-constexpr Index prefetch_bytes = 4096;
 constexpr int projected_rows = target == InstructionSet::avx512 ? 4 : 2;
 
 [[gnu::always_inline]] inline Vector load_mode(const float* from) { return load(from); }
@@ -28,11 +26,22 @@ constexpr int projected_rows = target == InstructionSet::avx512 ? 4 : 2;
 #endif
 }
 
+[[gnu::always_inline]] inline void prefetch(const void* data, Index first_byte, Index bytes) {
+  for (Index line = 0; line < bytes; line += 64) {
+    __builtin_prefetch(static_cast<const char*>(data) + first_byte + line);
+  }
+}
+
+/// The processor keeps ahead of floats by itself, but not of what has to be converted.
 template <class Stored>
 [[gnu::always_inline]] inline void prefetch_after(const Stored* panel_row) {
-#pragma GCC unroll 4
-  for (unsigned line = 0; line < panel_width * sizeof(Stored); line += 64) {
-    __builtin_prefetch(reinterpret_cast<const char*>(panel_row) + prefetch_bytes + line);
+  if constexpr (sizeof(Stored) == 2) prefetch(panel_row, 4096, panel_width * 2);
+}
+
+[[gnu::always_inline]] inline void prefetch(const Upcoming& upcoming, Index panel) {
+  for (int n = 0; n < upcoming.count; ++n) {
+    const Index bytes = panel_width * upcoming.item_bytes[n];
+    prefetch(upcoming.data[n], panel * bytes, bytes);
   }
 }
 
@@ -42,6 +51,7 @@ void project_rows(const PackedModes<Stored> packed, const float* rows, Index str
   for (Index n = 0; n < packed.modes * Rows; ++n) store(partial + n * lanes, Vector{});
   const Stored* mode = packed.values;
   for (Index panel = 0; panel < packed.panels; ++panel, rows += panel_width) {
+    prefetch(packed.upcoming, panel);
     Vector x[Rows][4];
 #pragma GCC unroll 16
     for (int n = 0; n < 4 * Rows; ++n)
@@ -94,6 +104,7 @@ void reconstruct_rows(const PackedModes<Stored> packed, Index count, const doubl
   }
   const Stored* mode = packed.values;
   for (Index panel = 0; panel < packed.panels; ++panel, rows += panel_width) {
+    prefetch(packed.upcoming, panel);
     Vector sums[Rows][4] = {};
     for (Index m = 0; m < packed.modes; ++m, mode += panel_width) {
       prefetch_after(mode);

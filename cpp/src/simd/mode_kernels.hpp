@@ -7,6 +7,15 @@
 
 namespace podleap::simd {
 
+/// What the caller needs after this stretch, a value per point. Fetching it beside the modes keeps
+/// memory busy all the time.
+struct Upcoming {
+  static constexpr int most = 4;
+  int count = 0;
+  const void* data[most]{};
+  Index item_bytes[most]{};
+};
+
 /// Modes on a stretch of points, packed as (panels, modes, panel_width) to be read in one stream.
 template <class Stored>
 struct PackedModes {
@@ -14,6 +23,7 @@ struct PackedModes {
   const float* scales;  // per mode
   Index modes;
   Index panels;
+  Upcoming upcoming;
 };
 
 /// Snapshots are rows of whole panels, `stride` apart. `scratch` has `scratch_per_mode` floats for
