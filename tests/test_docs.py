@@ -1,7 +1,12 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
+
+from podleap.cli import app
+from ranks import BIN, command, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -20,6 +25,59 @@ EXAMPLES = {
 def test_examples_run_and_check_their_result(page):
     assert "assert" in EXAMPLES[page]
     exec(EXAMPLES[page], {})
+
+
+def blocks_of(language):
+    pattern = rf"```{language}\n(.*?)```"
+    return [code for page in PAGES for code in re.findall(pattern, page.read_text(), re.DOTALL)]
+
+
+def test_commands_are_understood():
+    lines = re.findall(r"(?:^|[ /])podleap (\w[^#\n]*)", "".join(blocks_of("sh")), re.MULTILINE)
+    assert len(lines) > 10
+    for name, *arguments in map(shlex.split, lines):
+        get_command(app).commands[name].make_context(name, arguments)
+
+
+HOST = """
+#include <podleap/podleap.hpp>
+#include "toy.hpp"
+struct Solver {
+  Toy toy{.first = 0, .rows = 6};
+  double* time;
+  int resumed = 0;
+  double stable_dt() { return 0.3; }
+  void step(double dt) { toy.set(*time + dt); }
+  void resume() { ++resumed; }
+};
+int main() {
+  double t = 0, t_end = 60;
+  Solver solver{.time = &t};
+  solver.step(0);
+  const MPI_Comm comm = MPI_COMM_NULL;
+  const Index nx = 6, ny = 4, row_stride = 4, halo = 0, i0 = 0;
+  auto &u = solver.toy.fields[0], &v = solver.toy.fields[1];
+  std::vector<double> p(48);
+  const auto view = [&](int n) { return FieldView(solver.toy.fields[n].data(), {nx, ny}); };
+  const FieldView xx = view(2), xy = view(3), yy = view(4);
+  LOOP
+  return solver.resumed == 0;
+}
+"""
+
+
+def test_the_guides_loop_leaps(toy_model, tmp_path):
+    (loop,) = blocks_of("cpp")
+    (tmp_path / "host.cpp").write_text(HOST.replace("LOOP", loop))
+    (tmp_path / "model").symlink_to(toy_model)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(host CXX)\nadd_executable(solver host.cpp)\n"
+        f'include_directories("{ROOT}/tests/cpp")\n' + blocks_of("cmake")[0]
+    )
+    package = command("config", "--cmake-dir").stdout.strip()
+    run(BIN / "cmake", "-S", tmp_path, "-B", tmp_path, f"-Dpodleap_DIR={package}")
+    run(BIN / "cmake", "--build", tmp_path)
+    run(tmp_path / "solver", cwd=tmp_path)
 
 
 def test_links_lead_somewhere():

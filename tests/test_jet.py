@@ -260,6 +260,7 @@ def test_case_files_as_people_save_them(text, tmp_path):
         (b"[flow]\nreynolds = 1\nReynolds = 2", "given twice"),
         (b"[flow]\nextensibility = 900", "go together"),
         (b'[flow]\nkind = "shear"\nentrainment = 1', "only a jet has entrainment"),
+        (b"", "is empty"),
         (b"[grid]\nx_cells = 12.5", "grid.x_cells"),
         (b"[time]\nstep = 0,04", "line 2"),
         ("[flow]".encode("utf-16"), "UTF-8"),

@@ -139,7 +139,7 @@ def test_any_coefficients_give_a_valid_tensor(models, form, count, dtype, coeffi
     states, model = models((count, bound))
     memory, host = np.zeros(states[0].shape, dtype), podleap._core.Model(model.path, "auto")
     bind(host, variable, bound, memory, count)
-    host.reconstruct(np.array(coefficients), {})
+    host.reconstruct_into(np.array(coefficients), None)
     values = eigenvalues_of(variable, memory.astype(float))
     assert np.isfinite(memory).all()
     assert (values > 0).all()

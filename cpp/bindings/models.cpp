@@ -84,9 +84,11 @@ class ArrayModel : public Model {
     return result;
   }
 
-  void reconstruct_into(const Contiguous<double>& coefficients, const py::dict& given) {
+  /// Without arrays, into the fields that are bound.
+  void reconstruct_into(const Contiguous<double>& coefficients,
+                        const std::optional<py::dict>& given) {
     std::vector<py::array> arrays;
-    const Index snapshots = bind_arrays(given, Use::write, arrays);
+    const Index snapshots = given ? bind_arrays(*given, Use::write, arrays) : -1;
     if (coefficients.ndim() != (snapshots < 0 ? 1 : 2) ||
         coefficients.shape(coefficients.ndim() - 1) != modes() ||
         coefficients.size() != std::abs(snapshots) * modes()) {

@@ -107,7 +107,9 @@ class Model(Host):
         dtype: typing.Any,
     ) -> dict: ...
     def reconstruct_into(
-        self, coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], fields: dict
+        self,
+        coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        fields: dict | None,
     ) -> None: ...
     def rollout(
         self,

@@ -86,6 +86,13 @@ class Model:
         first, end, _ = rows.indices(self._folder.rows(name))
         return self._folder.read(name, first, end - first)
 
+    def modes_at(self, field: str, point: int) -> Matrix:
+        """Every mode's value at one point of a field, counted in C order."""
+        column = self.layout[field].offset + point
+        return self._folder.read_block("modes", list(range(self.modes)), column, 1)[:, 0].astype(
+            float
+        )
+
     @property
     def spans(self) -> list[tuple[int, int, int]]:
         """Where each run's training, and validation, begin and end in `array("coefficients")`."""

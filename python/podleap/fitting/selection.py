@@ -17,6 +17,7 @@ from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH, Archi
 from podleap.forecasters.forecaster import Forecaster, Validation
 from podleap.forecasters.linear import default_windows, fit_linear, score
 from podleap.forecasters.series import Matrix, Series
+from podleap.metrics.errors import SKILFUL
 from podleap.parallel import Team
 
 if TYPE_CHECKING:
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
 
 PAPER_WINDOW = 64
 AUTO_WINDOW = 16
-# A network must beat the simpler model by this factor, and be no worse at any step.
+# A network must beat the simpler model by this factor, and be no worse wherever that has skill.
 WORTHWHILE = 0.98
+
 # Below this error the linear model leaves a network nothing to gain.
 SOLVED = 2e-3
 
@@ -95,7 +97,7 @@ def _choose(candidates: list[Candidate]) -> tuple[Candidate, str]:
     for other in others:
         if (
             score(other.errors) < WORTHWHILE * score(best.errors)
-            and (other.errors <= 1.01 * best.errors).all()
+            and (other.errors <= 1.01 * best.errors)[best.errors < SKILFUL].all()
         ):
             best = other
     scores = ", ".join(f"{one.forecaster.name} {score(one.errors):.3g}" for one in candidates)
@@ -108,7 +110,7 @@ def _choose(candidates: list[Candidate]) -> tuple[Candidate, str]:
             else ""
         )
         + f"No {'model that keeps them' if steady and unsteady else 'other model'} beats "
-        f"{best.forecaster.name} " + "by 2% without being worse at some step."
+        f"{best.forecaster.name} " + "by 2% without being worse at some step with skill."
     )
 
 

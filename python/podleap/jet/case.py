@@ -152,7 +152,9 @@ def load_case(name_or_file: str | Path) -> Case:
     if path.stat().st_size > MOST_BYTES:
         raise Error(f"{path} is larger than {MOST_BYTES} bytes, so it is not a case file.")
     try:
-        return Case.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        if not (keys := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
+            raise Error(f"{path} is empty. For the default case, name jet2d.")
+        return Case.model_validate(keys)
     except pydantic.ValidationError as failure:
         problems = (
             f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "

@@ -8,6 +8,9 @@ import numpy as np
 
 from podleap.metrics.moments import Matrix
 
+# A forecast has skill while its error is below this share of that of forecasting the mean.
+SKILFUL = 0.9
+
 
 def collocated(components: Sequence[Matrix]) -> list[Matrix]:
     """Averages staggered components, (time, *space) each, to the cell centres."""
@@ -35,20 +38,20 @@ class HorizonErrors:
         self.squared: list[float] = []
 
     def add(self, differences: Sequence[Matrix]) -> None:
-        squares = sum(np.square(difference, dtype=float) for difference in differences)
-        running = self._so_far + np.cumsum(squares, axis=0)
-        self._so_far = running[-1]
-        self.eps.extend(np.sqrt(running) @ self._weights)
-        self.squared.extend(squares @ self._weights)
+        for components in zip(*differences, strict=True):  # Step by step, to stay in the cache.
+            squares = sum(np.square(component, dtype=float) for component in components)
+            self._so_far += squares
+            self.eps.append(float(np.sqrt(self._so_far) @ self._weights))
+            self.squared.append(float(squares @ self._weights))
 
 
 def running_mean(values: Matrix) -> Matrix:
     return np.cumsum(values) / np.arange(1, len(values) + 1)
 
 
-def horizon_of_skill(errors: Matrix, threshold: float = 0.9) -> int:
-    """For how many steps the error stays below this share of that of forecasting the mean."""
-    return int(np.argmin(np.append(errors < threshold, False)))
+def horizon_of_skill(errors: Matrix) -> int:
+    """For how many steps the error stays below SKILFUL."""
+    return int(np.argmin(np.append(errors < SKILFUL, False)))
 
 
 def relative_difference(values: Matrix, reference: Matrix, weights: Matrix | float = 1.0) -> float:

@@ -20,7 +20,7 @@ from podleap.snapshots import Snapshots
 SHORT_STEPS, SHORT_STARTS = 10, 400
 FIELD_STARTS = 16
 LONG_MEMBERS, LONG_STEPS = 8, 512
-BLOCK_VALUES = 4 << 20
+BLOCK_VALUES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -207,9 +207,7 @@ class Measures:
         for key, noisy in (("without_noise", False), ("with_noise", True)):
             result[key] = {"truth": density}
             for one in self._long_runners():
-                shapes = one.model.array("modes")[
-                    :, one.model.layout[probe.field.name].offset + probe.point
-                ]
+                shapes = one.model.modes_at(probe.field.name, probe.point)
                 result[key][one.name] = spectrum(
                     self.long_run(one, noisy) @ shapes, interval, segment
                 )[1]
