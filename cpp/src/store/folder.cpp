@@ -176,7 +176,8 @@ void Folder::verify_rows(const std::string& name, const std::vector<Index>& rows
   std::vector<std::uint64_t> sums(rows.size());
   comm.together([&] {
     if (comm.rank() >= readers || rows.empty()) return;
-    const auto [start, count] = Slab::share(npy.columns, comm.rank(), readers);
+    const Slab::Run share = Slab::share(npy.columns, comm.rank(), readers);
+    const Index start = share.first, count = share.count;
     const File file(npy.path, File::Access::read);
     with_stored_type(npy, [&]<class Stored>(Stored) {
       std::vector<Stored> values(std::min(chunk, count));
