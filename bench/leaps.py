@@ -120,7 +120,8 @@ def periodic() -> None:
 
 
 def chaotic(name: str = "model") -> None:
-    reference, tables = podleap.open_snapshots(recording("reference", CHAOTIC, 12000, 100)), []
+    data = podleap.open_snapshots(recording("reference", CHAOTIC, 12000, 100))
+    reference, tables = (moments_of(data), data.layout), []
     for seed in range(11, 16):
         jet, fitted = spun_up(CHAOTIC, seed), model(name)
         began = time.perf_counter()

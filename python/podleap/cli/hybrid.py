@@ -52,7 +52,7 @@ def hybrid(
     from podleap import _core
     from podleap.fields import bind_all
     from podleap.hybrid import run_hybrid
-    from podleap.hybrid.comparison import compare, equal_cost_snapshots
+    from podleap.hybrid.comparison import compare, equal_cost_snapshots, moments_of
     from podleap.hybrid.driver import couple
     from podleap.hybrid.host import Host
     from podleap.hybrid.run import RESULTS
@@ -121,7 +121,9 @@ def hybrid(
 
     def report() -> None:
         axes = JetAxes(0, 1, (2,) if setup.grid.z_cells > 1 else ()) if setup.is_jet else None
-        comparison = compare(run, plain, known, axes, JET_END)
+        comparison = compare(
+            run, plain, (moments_of(known), known.layout) if known else None, axes, JET_END
+        )
         summary = run.summary | {"baseline": comparison.baseline, "statistics": comparison.table}
         summary["equal_cost_seconds"] = plain.summary["wall_seconds"] if plain else None
         log = run.stages[-1].log

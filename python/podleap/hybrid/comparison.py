@@ -9,7 +9,7 @@ import numpy as np
 
 from podleap._core import Error
 from podleap.hybrid.results import HybridRun
-from podleap.layout import describe
+from podleap.layout import Layout, describe
 from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes
 from podleap.metrics.moments import Matrix, ModalMoments, Moments
@@ -47,7 +47,7 @@ class Comparison:
 def compare(
     run: HybridRun,
     control: HybridRun | None,
-    reference: Snapshots | None,
+    reference: tuple[Moments, Layout] | None,
     jet: JetAxes | None,
     jet_end: float,
 ) -> Comparison:
@@ -56,7 +56,7 @@ def compare(
     model, log, modal = stage.model, stage.log, ModalMoments(stage.model)
     statistics = FlowStatistics(model.layout, model.array("weights")[0], jet, jet_end)
 
-    def in_order(moments: Moments, layout: Any) -> Moments:
+    def in_order(moments: Moments, layout: Layout) -> Moments:
         return Moments(
             moments.count,
             *(model.layout.reorder(values, layout) for values in (moments.mean, moments.variance)),
@@ -76,12 +76,12 @@ def compare(
         )
     samples[TRAINING] = Moments(len(trained_on), modal.mean, model.array("variance")[0]), trained_on
     if reference:
-        if reference.layout.shapes != model.layout.shapes:
+        if reference[1].shapes != model.layout.shapes:
             raise Error(
-                f"the reference has {describe(reference.layout.shapes)}, but the run has "
+                f"the reference has {describe(reference[1].shapes)}, but the run has "
                 f"{describe(model.layout.shapes)}."
             )
-        samples[REFERENCE] = in_order(moments_of(reference), reference.layout), np.zeros(0)
+        samples[REFERENCE] = in_order(*reference), np.zeros(0)
 
     baseline = REFERENCE if reference else TRAINING
     table = {
