@@ -60,11 +60,11 @@ void use(const fs::path& scratch, const std::string& name) {
   Coupler coupler(scratch / (name == "network" ? name : "linear"), MPI_COMM_NULL);
   toy.bind(coupler);
   double time = 0;
+  std::vector<float> steps(24);
   if (name == "settings") {
     coupler.load_settings(scratch / name);
     coupler.set("log", "");  // Or it would write wherever the input says.
   } else if (name == "checkpoint") {
-    std::vector<float> steps(24);
     Checkpoint checkpoint(scratch / name, MPI_COMM_NULL);
     toy.bind(checkpoint);
     for (HostFields* host : std::array<HostFields*, 2>{&checkpoint, &coupler}) {
