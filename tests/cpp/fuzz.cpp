@@ -129,10 +129,10 @@ int main() {
   for (char choice = '0'; const auto& file : manifests) {
     CHECK(feed("manifest", choice++ + content_of(fs::path(FIXTURES) / file)).empty());
   }
-  // A finding is named after its reader. It must neither crash nor hang.
+  // A finding is named after its reader. It must be refused, and neither crash nor hang.
   for (const auto& entry : fs::directory_iterator(fs::path(FIXTURES) / "../../fuzz")) {
     const std::string name = entry.path().filename();
-    feed(name.substr(0, name.find('-')), content_of(entry));
+    CHECK(!feed(name.substr(0, name.find('-')), content_of(entry)).empty());
   }
   return failures;
 }

@@ -1,6 +1,8 @@
 #include "store/manifest.hpp"
 
 #include <bit>
+#include <cmath>
+#include <set>
 
 #include "parallel/failure.hpp"
 #include "parallel/hash.hpp"
@@ -18,6 +20,29 @@ std::uint64_t checksum_of(const Json& value) {
   std::uint64_t sum = 0;
   for (const auto& [key, member] : value.items()) sum += hash(checksum_of(member), hash_bytes(key));
   return hash(sum, 3);
+}
+
+/// Makes integers of the members that are read as such, since casting a huge number is undefined.
+void check_counts(Json& value, const std::string& key, const std::filesystem::path& origin) {
+  static const std::set<std::string> counts{
+      "ahead",          "caution",        "columns",
+      "first_checksum", "leap_sample",    "log_length",
+      "modes",          "next",           "offset",
+      "outputs",        "probation_left", "rows",
+      "shape",          "since_commit",   "statistics_snapshots",
+      "steps",          "stretch",        "trajectory_snapshots",
+      "wait",           "window"};
+  if (value.is_structured()) {
+    for (const auto& member : value.items()) {
+      check_counts(member.value(), value.is_array() ? key : member.key(), origin);
+    }
+  } else if (value.is_number() && counts.contains(key)) {
+    const double number = value;
+    if (std::abs(number) > 0x1p50 || number != std::floor(number)) {
+      refuse(origin, " gives ", number, " for ", in_quotes(key), ", which is not a count.");
+    }
+    value = static_cast<std::int64_t>(number);
+  }
 }
 
 }  // namespace
@@ -62,6 +87,7 @@ Json unseal_manifest(const std::string& content, const std::filesystem::path& or
   if (stated != hexadecimal(checksum_of(manifest))) {
     refuse(origin, " was altered: its checksum does not match. Restore it from a copy.");
   }
+  check_counts(manifest, "", origin);
   manifest["checksum"] = stated;
   return manifest;
 }
