@@ -75,6 +75,8 @@ class BasisOf final : public Basis {
     for_each_batch(state_, snapshots,
                    [&](Worker& worker, const Block& block, Index first, Index batch) {
                      for (Index s = 0; s < batch; ++s) {
+                       if (squares == nullptr && weigh_in_one_pass(block, first + s, worker.row(s)))
+                         continue;
                        state_.read(block, first + s, worker.values);
                        for (int c = 0; c < block.components; ++c) {
                          weigh(worker, block, c, worker.row(c * batch + s), squares != nullptr);
@@ -192,6 +194,18 @@ class BasisOf final : public Basis {
                      &anomaly_weights_[start]},
             .item_bytes = {item * std::clamp<Index>(strides[2], 0, 3), sizeof(double), sizeof(Real),
                            sizeof(float)}};
+  }
+
+  /// False for what needs `read`: a polymer, or a value that it will refuse by name.
+  bool weigh_in_one_pass(const Block& block, Index snapshot, Real* weighted) const {
+    const Binding& binding = state_.bindings()[block.binding];
+    if constexpr (std::is_same_v<Real, float>) {
+      return !binding.is_polymer() &&
+             simd::field_kernels().gather_weighted(
+                 binding.host_array(0, snapshot, block.walk), block.first, block.count,
+                 &mean_[block.in_slab[0]], &metric_[block.in_slab[0]], largest_value, weighted);
+    }
+    return false;
   }
 
   /// Writes W (x - mean) for one component of the block read.

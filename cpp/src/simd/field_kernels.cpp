@@ -3,6 +3,7 @@
 #include "simd/field_kernels.hpp"
 
 #include <cstdint>
+#include <type_traits>
 
 #if defined(__GLIBC__) && defined(__x86_64__) && !defined(__clang__)
 // glibc has vector forms of it, but declares them only under -ffast-math.
@@ -65,14 +66,23 @@ void scatter_sum(const Strided& to, Index first, Index count, const double* mean
 }
 
 /// In integers, which spring no floating-point trap that the host may have enabled.
-bool all_within(const double* values, Index count, double limit) {
-  std::uint64_t flags = 0;
+template <class Real>
+bool all_within(const Real* values, Index count, Real limit) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+  Bits flags = 0;
 #pragma omp simd reduction(| : flags)
   for (Index n = 0; n < count; ++n) {
-    flags |= __builtin_bit_cast(std::uint64_t, limit) -
-             (__builtin_bit_cast(std::uint64_t, values[n]) << 1 >> 1);
+    flags |= __builtin_bit_cast(Bits, limit) - (__builtin_bit_cast(Bits, values[n]) << 1 >> 1);
   }
-  return flags >> 63 == 0;
+  return flags >> (8 * sizeof(Bits) - 1) == 0;
+}
+
+bool gather_weighted(const Strided& from, Index first, Index count, const double* mean,
+                     const float* metric, float limit, float* weighted) {
+  visit(from, first, count, [=](auto value, Index n) {
+    weighted[n] = metric[n] * static_cast<float>(value - mean[n]);
+  });
+  return all_within(weighted, count, limit);
 }
 
 template <class Real>
@@ -163,8 +173,9 @@ template <InstructionSet>
 const FieldKernels& field_kernels_for() {
   static constexpr FieldKernels table{.gather = gather,
                                       .scatter = scatter,
+                                      .gather_weighted = gather_weighted,
                                       .scatter_sum = scatter_sum,
-                                      .all_within = all_within,
+                                      .all_within = all_within<double>,
                                       .weigh_single = weigh<float>,
                                       .weigh_double = weigh<double>,
                                       .root_of_exponential = root_of_exponential,

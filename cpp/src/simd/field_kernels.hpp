@@ -35,6 +35,9 @@ struct Squares {
 struct FieldKernels {
   void (*gather)(const Strided& from, Index first, Index count, double* values);
   void (*scatter)(const Strided& to, Index first, Index count, const double* values);
+  /// Gives metric (x - mean). False if a result is NaN or beyond `limit`.
+  bool (*gather_weighted)(const Strided& from, Index first, Index count, const double* mean,
+                          const float* metric, float limit, float* weighted);
   /// Writes mean + fluctuation.
   void (*scatter_sum)(const Strided& to, Index first, Index count, const double* mean,
                       const float* fluctuation);

@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::size_t most_axes = 3;
 constexpr Index most_points = Index{1} << 40;
-constexpr double largest_value = 1e30;  // Sums of such values still fit in float32.
 
 /// Padded in front to three axes.
 std::array<Index, most_axes> padded(const std::vector<Index>& values, Index filler) {

@@ -11,6 +11,9 @@
 
 namespace podleap {
 
+/// Sums of such values still fit in float32.
+inline constexpr double largest_value = 1e30;
+
 /// An order in which to count a binding's points. By default, that of their global indices.
 struct Walk {
   /// Slowest first, of the axes padded in front to three.
