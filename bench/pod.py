@@ -111,7 +111,10 @@ def race(names: list[str]) -> None:
         for name in names:
             MPI.COMM_WORLD.Barrier()
             began = time.perf_counter()
-            values = CONTENDERS[name](snapshots)[:MODES]
+            try:
+                values = CONTENDERS[name](snapshots)[:MODES]
+            except IndexError:  # modred in float32 finds too few modes in the steep spectrum.
+                values = np.full(MODES, np.nan)
             seconds = time.perf_counter() - began
             if MPI.COMM_WORLD.rank == 0:
                 print(

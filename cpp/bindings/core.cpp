@@ -1,3 +1,5 @@
+#include "basis/gram.hpp"
+#include "parallel/failure.hpp"
 #include "parallel/same_mpi.hpp"
 #include "simd/limits.hpp"
 #include "views.hpp"
@@ -22,6 +24,13 @@ PYBIND11_MODULE(_core, module) {
         return simd::limit_kernels().read(values.data(), values.size());
       },
       "values"_a, "Read at the peak rate.");
+  module.def(
+      "add_gram",
+      [](const Contiguous<float>& x, Contiguous<double>& gram, Index threads) {
+        if (gram.size() != x.shape(0) * x.shape(0)) refuse("the Gram matrix does not fit.");
+        add_gram(x.data(), x.shape(0), x.shape(1), gram.mutable_data(), threads);
+      },
+      "x"_a, "gram"_a.noconvert(), "threads"_a, "Add x x^T to the lower triangle of gram.");
   define_hosts(module);
   define_models(module);
   define_coupling(module);

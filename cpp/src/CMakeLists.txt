@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 add_library(podleap SHARED
   basis/basis.cpp
+  basis/gram.cpp
   basis/modes.cpp
   coupling/c_api.cpp
   coupling/calibration.cpp

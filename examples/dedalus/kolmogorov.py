@@ -12,6 +12,9 @@ import podleap
 REYNOLDS, WEISSENBERG, BETA, DIFFUSIVITY = 25.0, 2.0, 0.8, 0.02
 LENGTHS, POINTS = (4 * np.pi, 4 * np.pi), (32, 32)
 STEP, INTERVAL = 0.1, 2.0
+# The wave itself takes 2000 time units to cross the box, and a POD must have seen it everywhere.
+# A mean flow carries it round sooner, and changes nothing else.
+DRIFT = 0.05
 
 
 class Kolmogorov:
@@ -29,7 +32,7 @@ class Kolmogorov:
         p, force, gauge = dist.Field(bases=bases), dist.Field(bases=bases), dist.Field()
         x, y = dist.local_grids(*bases)
         force["g"] = (BETA + (1 - BETA) / (1 + DIFFUSIVITY * WEISSENBERG)) / REYNOLDS * np.cos(y)
-        self.state["u"]["g"] = np.cos(y)
+        self.state["u"]["g"] = np.cos(y) + DRIFT
         self.state["v"]["g"] = 0.1 * (np.sin((x + y) / 2) + np.cos(x + 1) + np.cos(x / 2))
         self.state["xx"]["g"] = self.state["yy"]["g"] = 1
 

@@ -20,6 +20,7 @@ __all__: list[str] = [
     "Model",
     "Recorder",
     "StateReader",
+    "add_gram",
     "check_launcher",
     "check_mpi",
     "check_target",
@@ -357,6 +358,15 @@ class FolderWriter:
         """
     def publish(self, manifest: str) -> None: ...
     def write_file(self, name: str, content: bytes) -> None: ...
+
+def add_gram(
+    x: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    gram: numpy.typing.NDArray[numpy.float64],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None:
+    """
+    Add x x^T to the lower triangle of gram.
+    """
 
 def check_launcher() -> None:
     """

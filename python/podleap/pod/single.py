@@ -10,8 +10,10 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import sgemm, ssyrk
+from scipy.linalg.blas import sgemm
+from threadpoolctl import threadpool_info
 
+from podleap._core import add_gram
 from podleap.pod.slab import Slab, centre
 from podleap.progress import Advance
 from podleap.snapshots.base import Rows
@@ -23,7 +25,6 @@ LARGEST_REMAINDER, AIMED_REMAINDER = 3e4, 2e3
 # Below this share of the first singular value, rounding the snapshots themselves would show.
 SMALLEST = 5e-5
 SAMPLED_STRETCHES = 8
-PANELS_PER_SUM = 8
 
 
 def pays_off(slab: Slab, rows: Rows, modes: int) -> bool:
@@ -56,9 +57,12 @@ def gram_in_single(
 ) -> tuple[Matrix, float]:
     """This rank's part of the Gram matrix, and of the energy of R."""
     count, size = dominant.shape[1], dominant.shape[1] + len(rows)
-    total, recent = np.zeros((size, size), order="F"), np.zeros((size, size), np.float32, order="F")
+    total = np.zeros((size, size))
+    threads = max(
+        (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1
+    )
     memory = np.empty(0, np.float32)
-    for number, panel in enumerate(slab.panels(rows), 1):
+    for panel in slab.panels(rows):
         width = panel.values.shape[1]
         if memory.size < size * width:
             memory = np.empty(size * width, np.float32)
@@ -69,13 +73,9 @@ def gram_in_single(
         if count:
             sgemm(1, rest.T, dominant.T, 0, stacked[:count].T, trans_b=1, overwrite_c=True)
             sgemm(-1, stacked[:count].T, dominant.T, 1, rest.T, overwrite_c=True)
-        ssyrk(1, stacked.T, 1, recent, trans=1, overwrite_c=True)
-        if number % PANELS_PER_SUM == 0:
-            total += recent
-            recent[...] = 0
+        add_gram(stacked, total, threads)
         advance(width / slab.size)
-    total += recent
-    total += np.triu(total, 1).T
+    total += np.tril(total, -1).T
     gram, basis = total[count:, count:], dominant.astype(float)
     remainder = float(np.trace(gram))
     if count:
