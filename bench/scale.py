@@ -38,6 +38,7 @@ while coupler.advance(time).kind != "leap":
 leapt = used()
 if COMM.rank == 0:
     print(
-        f"{COMM.size} rank(s): holds {opened[0] - start[0]:.1f} once open and {leapt[0] - start[0]:.1f} after a leap; "
+        f"{COMM.size} rank(s): holds {opened[0] - start[0]:.1f} once open and "
+        f"{leapt[0] - start[0]:.1f} after a leap; "
         f"reads {opened[1] - start[1]:.1f} to open and {leapt[1] - opened[1]:.1f} to leap"
     )

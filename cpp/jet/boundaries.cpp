@@ -110,6 +110,13 @@ void Boundaries<Real>::impose_velocity(const Planes<Real>& state) const {
   }
 }
 
+/// Free slip beside the jet, and no slip on walls.
+template <class Real>
+void Boundaries<Real>::fill_tangential_row(Real* row, Real wall_speed) const {
+  row[-1] = is_jet() ? row[0] : -2 * wall_speed - row[0];
+  row[ny_] = is_jet() ? row[ny_ - 1] : 2 * wall_speed - row[ny_ - 1];
+}
+
 /// Wraps around, or extrapolates into a wall.
 template <class Real>
 void Boundaries<Real>::fill_centred_row(Real* row) const {
@@ -131,13 +138,7 @@ void Boundaries<Real>::fill_side_halos(const Planes<Real>& state) const {
     for (int i = 0; i <= slab_.cells; ++i) {
       for (int k = 0; k < nz_; ++k) {
         Real* row = state.row(variable, i, k);
-        if (grid_.y.periodic() || !tangential) {
-          fill_centred_row(row);
-          continue;
-        }
-        // Free slip beside the jet, and no slip on walls.
-        row[-1] = is_jet() ? row[0] : -2 * wall - row[0];
-        row[ny_] = is_jet() ? row[ny_ - 1] : 2 * wall - row[ny_ - 1];
+        tangential && !grid_.y.periodic() ? fill_tangential_row(row, wall) : fill_centred_row(row);
       }
     }
   }

@@ -32,6 +32,7 @@ class Boundaries {
  private:
   [[nodiscard]] bool is_jet() const { return !grid_.x.periodic(); }
   void develop_inflow();
+  void fill_tangential_row(Real* row, Real wall_speed) const;
   void fill_centred_row(Real* row) const;
   void fill_inlet_row(int variable, const Real* inside, Real* outside) const;
 

@@ -23,7 +23,13 @@ inline constexpr int planar_variables = log_zz;
 enum Work : std::uint8_t { log_s, log_p, stretch };
 
 /// One plane of rates of log A, with those of s and p in the places of xx and yy, and its fluxes.
-enum Scratch : std::uint8_t { rate = 0, flux_x = 6, flux_y = 12, flux_z, scratch_variables };
+enum Scratch : std::uint8_t {
+  rate = 0,
+  flux_x = 6,
+  flux_y = 12,
+  flux_z = 13,
+  scratch_variables = 14
+};
 
 template <class Real>
 struct Mesh {

@@ -117,7 +117,7 @@ void Poisson<Real>::prepare_ring(const Axis& x) {
       std::fill_n(&values_[row(slab_.cells - 1, k)], ny_, -1 / (x.gap(0) * x.width(-1)));
     }
   }
-  sweep();
+  solve_closed();
   ring_response_ = values_;
   for (const Real jump : jumps_across_ends()) ring_gain_.push_back(1 / (1 + jump));
 }
@@ -154,35 +154,40 @@ void Poisson<Real>::close_ring() {
 /// The sweeps pass from rank to rank, so they round alike on any number of ranks. Each mode in z
 /// moves on as soon as it is done, so that the ranks work at the same time.
 template <class Real>
-void Poisson<Real>::sweep() {
+void Poisson<Real>::sweep(bool forward) {
   const int nx = slab_.cells;
   const std::size_t bytes = ny_ * sizeof(Real);
-  for (const bool forward : {true, false}) {
-    const Side from = forward ? Side::upstream : Side::downstream;
-    const Side to = forward ? Side::downstream : Side::upstream;
-    const bool starts = forward ? slab_.is_first : slab_.is_last;
-    const bool ends = forward ? slab_.is_last : slab_.is_first;
-    for (int k = 0; k < nz_; ++k) {
-      Real* incoming = &values_[row(forward ? -1 : nx, k)];
-      if (starts) {
-        std::fill_n(incoming, ny_, 0);
-      } else {
-        neighbours_.receive(from, incoming, bytes);
-      }
-      neighbours_.wait();
-      const Tridiagonal<Real> system{.nx = nx,
-                                     .ny = ny_,
-                                     .lower = lower_.data(),
-                                     .inverse_pivot = &inverse_pivot_[row(0, k)],
-                                     .upper = &upper_[row(0, k)],
-                                     .values = &values_[row(0, k)]};
-      with_kernels<PressureKernels, Real>(set_, [&](auto kernels) {
-        forward ? kernels.eliminate(system) : kernels.substitute(system);
-      });
-      if (!ends) neighbours_.send(to, &values_[row(forward ? nx - 1 : 0, k)], bytes);
+
+  const Side from = forward ? Side::upstream : Side::downstream;
+  const Side to = forward ? Side::downstream : Side::upstream;
+  const bool starts = forward ? slab_.is_first : slab_.is_last;
+  const bool ends = forward ? slab_.is_last : slab_.is_first;
+  for (int k = 0; k < nz_; ++k) {
+    Real* incoming = &values_[row(forward ? -1 : nx, k)];
+    if (starts) {
+      std::fill_n(incoming, ny_, 0);
+    } else {
+      neighbours_.receive(from, incoming, bytes);
     }
     neighbours_.wait();
+    const Tridiagonal<Real> system{.nx = nx,
+                                   .ny = ny_,
+                                   .lower = lower_.data(),
+                                   .inverse_pivot = &inverse_pivot_[row(0, k)],
+                                   .upper = &upper_[row(0, k)],
+                                   .values = &values_[row(0, k)]};
+    with_kernels<PressureKernels, Real>(set_, [&](auto kernels) {
+      forward ? kernels.eliminate(system) : kernels.substitute(system);
+    });
+    if (!ends) neighbours_.send(to, &values_[row(forward ? nx - 1 : 0, k)], bytes);
   }
+  neighbours_.wait();
+}
+
+template <class Real>
+void Poisson<Real>::solve_closed() {
+  sweep(true);
+  sweep(false);
 }
 
 template <class Real>
@@ -199,7 +204,7 @@ void Poisson<Real>::project(const Mesh<Real>& mesh, const PlanesView<Real>& stat
   with_kernels<PressureKernels, Real>(set_, [&](auto kernels) {
     kernels.divergence(mesh, state, values_.data());
     transform(y_.to_modes, z_.to_modes);
-    sweep();
+    solve_closed();
     if (ring) close_ring();
     transform(y_.from_modes, z_.from_modes);
     kernels.subtract_gradient(mesh, values_.data(), slab_.is_first && !ring ? 1 : 0, state);

@@ -31,7 +31,8 @@ class Poisson {
   void factorise(const Axis& x);
   void prepare_ring(const Axis& x);
   void transform(const std::vector<Real>& along_y, const std::vector<Real>& along_z);
-  void sweep();
+  void solve_closed();
+  void sweep(bool forward);
   void close_ring();
   std::vector<Real>& jumps_across_ends();
   [[nodiscard]] std::ptrdiff_t row(int i, int k) const {

@@ -43,7 +43,7 @@ std::vector<double> load_metric(const Folder& model, const StateMap& state) {
 /// order of the host's memory.
 template <class Modes>
 class BasisOf final : public Basis {
-  using Real = typename Modes::Real;
+  using Real = Modes::Real;
 
  public:
   BasisOf(const Folder& model, const StateMap& state)

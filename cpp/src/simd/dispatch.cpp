@@ -22,7 +22,7 @@ const Kernels& kernels() {
 }
 
 const FieldKernels& field_kernels() {
-  static const FieldKernels& chosen =
+  static const auto& chosen =
       choose(field_kernels_for<portable>, field_kernels_for<avx2>, field_kernels_for<avx512>);
   return chosen;
 }

@@ -10,8 +10,8 @@ namespace podleap::simd {
 struct Strided {
   void* data;
   bool single;
-  Index extents[3];
-  Index strides[3];
+  Index extents[3]{};
+  Index strides[3]{};
   const Index* listed;  // or null
 };
 

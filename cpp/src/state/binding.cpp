@@ -186,8 +186,8 @@ void Binding::append_runs(const std::vector<Index>& shape, Index start, Slab& sl
 Walk Binding::fastest_walk() const {
   const auto strides = padded(views_.front().strides, 0);
   Walk walk{.as_listed = true};
-  std::ranges::stable_sort(walk.axes, std::greater(),
-                           [&](int axis) { return std::abs(strides.at(axis)); });
+  std::ranges::sort(walk.axes, {},
+                    [&](int axis) { return std::pair(-std::abs(strides.at(axis)), axis); });
   return walk;
 }
 
@@ -195,8 +195,9 @@ simd::Strided Binding::strided(const FieldView& view, Index snapshot, const Walk
   const bool single = view.scalar == Scalar::float32;
   const Index skipped = snapshot * view.snapshot_stride * (single ? 4 : 8);
   const Index* listed = order_.empty() || walk.as_listed ? nullptr : order_.data();
-  return along(walk, {static_cast<char*>(view.data) + skipped, single, {}, {}, listed},
-               padded(extents_, 1), padded(view.strides, 0));
+  return along(
+      walk, {.data = static_cast<char*>(view.data) + skipped, .single = single, .listed = listed},
+      padded(extents_, 1), padded(view.strides, 0));
 }
 
 simd::Strided Binding::host_array(int component, Index snapshot, const Walk& walk) const {
@@ -206,8 +207,8 @@ simd::Strided Binding::host_array(int component, Index snapshot, const Walk& wal
 simd::Strided Binding::ordered_array(const void* values, bool single, const Walk& walk) const {
   const auto extents = padded(extents_, 1);
   const Index* listed = order_.empty() || !walk.as_listed ? nullptr : rank_.data();
-  return along(walk, {const_cast<void*>(values), single, {}, {}, listed}, extents,
-               {extents[1] * extents[2], extents[2], 1});
+  return along(walk, {.data = const_cast<void*>(values), .single = single, .listed = listed},
+               extents, {extents[1] * extents[2], extents[2], 1});
 }
 
 void Binding::check_values(Index snapshot, const Points& points, const double* values,
