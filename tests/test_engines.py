@@ -177,7 +177,6 @@ def test_bad_histories_are_named(waves_model):
 
 
 def test_a_model_holds_no_paths_of_whoever_fitted_it(waves):
-    with zipfile.ZipFile(
-        podleap.fit(waves, 6, "pod-dl", window=4, epochs=1).path / "forecaster.pt"
-    ) as archive:
+    model = podleap.fit(waves, 6, "pod-dl", window=4, epochs=1)
+    with zipfile.ZipFile(model.path / "forecaster.pt") as archive:
         assert not any(b".py" in archive.read(name) for name in archive.namelist())
