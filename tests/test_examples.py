@@ -51,6 +51,7 @@ def build(source, folder, package):
 
 
 def result_of(done):
+    """Printed to six decimals."""
     return [float(number) for number in re.findall(r"[\d.]+\d|\d", done.stdout)]
 
 
@@ -78,7 +79,7 @@ def check_against_python(launch, program, python_host, folder, engine="auto"):
         atol=1e-5,
     )
     assert result_of(launch(program, "leap", reference / "model", engine)) == pytest.approx(
-        expected, rel=1e-5
+        expected, abs=2e-6, rel=1e-5
     )
     failed = launch(program, "leap", folder / "recording", check=False)
     assert (failed.returncode, failed.stderr.count("is a recording, not a model")) == (1, 2)
@@ -143,7 +144,7 @@ def test_pkg_config_finds_the_wheel(python_host, tmp_path):
     run("cc", ROOT / "examples" / "c" / "channel.c", *flags, "-lm", "-o", tmp_path / "channel")
     assert result_of(
         on_mpich(tmp_path / "channel", "leap", python_host[0] / "model")
-    ) == pytest.approx(python_host[2], rel=1e-5)
+    ) == pytest.approx(python_host[2], abs=2e-6, rel=1e-5)
 
 
 @needs_system

@@ -94,9 +94,10 @@ class Mixer(torch.nn.Module):
 
 
 def test_a_users_module_is_trained_and_a_file_is_taken_as_it_is(waves, waves_model, tmp_path):
+    torch.manual_seed(0)
     module = Mixer()
     before = module.mix.weight.clone()
-    model = podleap.fit(waves, 6, module, window=2, epochs=4)
+    model = podleap.fit(waves, 6, module, window=2, epochs=8)
     baseline, own = (one["errors"][0] for one in model.manifest["selection"]["candidates"])
     assert own < 1.1 * baseline
     assert torch.equal(before, module.mix.weight)

@@ -24,6 +24,7 @@ from podleap.cli import (
 
 app = typer.Typer(
     help="Let a running MPI flow solver leap ahead with a POD-based forecaster.",
+    callback=common.check_launcher,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -29,11 +29,17 @@ Device = Annotated[str, Option(help="Where to train, such as cpu or cuda.")]
 Window = Annotated[int | None, Option(help="How many snapshots the forecaster reads.")]
 
 
-def world() -> Intracomm:
+def check_launcher() -> None:
+    """Before any command imports mpi4py, which starts MPI."""
     from podleap import _core
 
     _core.check_launcher()
+
+
+def world() -> Intracomm:
     from mpi4py import MPI
+
+    from podleap import _core
 
     _core.check_mpi(MPI.COMM_WORLD)
     if MPI.COMM_WORLD.size > 1:

@@ -160,8 +160,10 @@ def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Fore
     excess, noisy = min(
         trials, key=lambda pair: abs(pair[0]) + 0.1 * abs(np.log(pair[1].training["noise_gain"]))
     )
-    # The map is a finishing touch, and needs many samples to do more good than harm.
-    if abs(excess) > 0.25 or members < MEMBERS:
+    # The map is a finishing touch, and needs many samples to do more good than harm. For a model
+    # that misses next to nothing, it would only copy the sampling error of the data.
+    exact = residuals.var(axis=0).sum() < 1e-6 * climate.variance
+    if abs(excess) > 0.25 or members < MEMBERS or exact:
         return noisy
     rollouts = noisy_rollouts(noisy, validation, 2 * STEPS, 3, members)[:, STEPS // 4 :]
     if Drift.of(rollouts, climate).bounded == 0:
