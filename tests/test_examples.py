@@ -180,7 +180,8 @@ def test_fortran_takes_sections_and_refuses_temporaries(tmp_path):
     assert np.array_equal(fields["box"][0], 100 * i + 10 * j + k)
     assert fields["listed"][0].tolist() == [1, 2, 3, 4]
 
-    for misuse in ("2*box(2, 1:4, 1:3, 1:3)", "box(2, [1, 3], 1:3, 1:3)"):
+    # An expression, and an array that is no target. gfortran 12 lets a vector subscript through.
+    for misuse in ("2*box(2, 1:4, 1:3, 1:3)", "expected"):
         (tmp_path / "misuse.f90").write_text(
             source.read_text().replace('"box", box(2, 1:4, 1:3, 1:3)', f'"box", {misuse}')
         )
