@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from podleap.fitting.long_run import Climate, Drift, noisy_rollouts
+from podleap.fitting.long_run import MEMBERS, Climate, Drift, affordable_members, noisy_rollouts
 from podleap.fitting.reduction import Reduction
 from podleap.forecasters.forecaster import Forecaster, forecast_from
 from podleap.forecasters.series import Matrix, Series, cut
@@ -60,7 +60,8 @@ def _statistics_snapshots(forecaster: Forecaster, validation: Series, climate: C
     steps = min(len(validation.rows) // 2, LONGEST_LEAP)
     if steps < SHORTEST_LEAP:
         return 0
-    rollouts = noisy_rollouts(forecaster, validation, max(steps, 150), seed=1)
+    members = affordable_members(forecaster, MEMBERS)
+    rollouts = noisy_rollouts(forecaster, validation, max(steps, 150), 1, members)
     if Drift.of(rollouts, climate).keeps_statistics:
         return steps
     while steps >= SHORTEST_LEAP and not Drift.of(rollouts[:, :steps], climate).keeps_statistics:

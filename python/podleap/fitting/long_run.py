@@ -84,8 +84,16 @@ class Drift:
         )
 
 
+def affordable_members(forecaster: Forecaster, fewest: int, most: int = 256) -> int:
+    """As many as are cheap, since 32 leave an error of 10% in the variance. A deep network takes a
+    thousand times longer than a linear map."""
+    recurrent = forecaster.layers is None or forecaster.layers[0]["type"] != "flatten"
+    cost = (forecaster.weights.size or 100_000) * (forecaster.window if recurrent else 1)
+    return int(np.clip(3e7 * forecaster.ahead / cost, fewest, most))
+
+
 def noisy_rollouts(
-    forecaster: Forecaster, validation: Series, steps: int, seed: int, members: int = MEMBERS
+    forecaster: Forecaster, validation: Series, steps: int, seed: int, members: int
 ) -> Matrix:
     starts = np.resize(validation.starts(forecaster.window, 1, most=members), members)
     return forecast_from(forecaster, validation, starts, steps, seed)
@@ -129,14 +137,7 @@ def with_noise(forecaster: Forecaster, seen: Series, validation: Series) -> Fore
     residuals = np.nan_to_num(misses.reshape(len(starts), -1), posinf=0, neginf=0).clip(-1e30, 1e30)
     residuals -= residuals.mean(axis=0)
     climate = Climate.of(seen)
-    # As many trials as are cheap: a deep network takes a thousand times longer than a linear map.
-    recurrent = forecaster.layers is None or forecaster.layers[0]["type"] != "flatten"
-    cost = (
-        (forecaster.weights.size or 100_000)
-        * (forecaster.window if recurrent else 1)
-        / forecaster.ahead
-    )
-    members = int(np.clip(3e7 / cost, 8, 128))
+    members = affordable_members(forecaster, 8, 128)
 
     def trial(gain: float) -> tuple[float, Forecaster]:
         noisy = replace(

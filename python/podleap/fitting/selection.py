@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from podleap._core import Error
-from podleap.fitting.long_run import STEPS, Climate, Drift, noisy_rollouts, with_noise
+from podleap.fitting.long_run import (
+    MEMBERS,
+    STEPS,
+    Climate,
+    Drift,
+    affordable_members,
+    noisy_rollouts,
+    with_noise,
+)
 from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH, Architecture
 from podleap.forecasters.forecaster import Forecaster, Validation
 from podleap.forecasters.linear import default_windows, fit_linear, score
@@ -172,7 +180,7 @@ def select(
 
     def assess(forecaster: Forecaster) -> Candidate:
         noisy = with_noise(forecaster, seen, lesson.validation)
-        members = 32 if kind == "auto" else 8
+        members = affordable_members(noisy, MEMBERS if kind == "auto" else 8)
         return Candidate(
             noisy,
             validation.errors(noisy),
