@@ -20,6 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/instruction_sets.cmake)
 
 add_subdirectory(cpp/src)
+add_subdirectory(cpp/fortran)
 if(PODLEAP_TORCHSCRIPT)
   add_subdirectory(cpp/torchscript)
 endif()

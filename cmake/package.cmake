@@ -2,7 +2,6 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS podleap DESTINATION lib)
 install(DIRECTORY cpp/include/ DESTINATION include)
-install(FILES cpp/fortran/podleap.f90 DESTINATION include/podleap)
 
 configure_file(cmake/podleapConfig.cmake.in podleapConfig.cmake @ONLY)
 write_basic_package_version_file(podleapConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -47,12 +47,8 @@ void define_coupler(py::module_& module) {
              return std::make_unique<Coupler>(model, communicator_of(comm), engine_named(engine));
            }),
            "model"_a, "comm"_a = py::none(), "engine"_a = "auto", py::keep_alive<1, 2>())
-      .def(
-          "set",
-          [](Coupler& coupler, const std::string& key, const py::object& value) {
-            coupler.set(key, std::string(py::str(value)));
-          },
-          "key"_a, "value"_a, "Change one setting, alike on every rank.")
+      .def("set", &set_from_python<Coupler>, "key"_a, "value"_a,
+           "Change one setting, alike on every rank.")
       .def("load_settings", &Coupler::load_settings, "file"_a, "Set each member of a JSON object.")
       .def(
           "advance",
@@ -80,14 +76,11 @@ void define_coupler(py::module_& module) {
 std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& comm,
                                         double interval, std::optional<double> start,
                                         const py::object& dtype, bool overwrite, bool resume) {
-  const auto type = py::dtype::from_args(dtype);
-  const bool single = type.equal(py::dtype::of<float>());
-  if (!single && !type.equal(py::dtype::of<double>())) refuse("dtype must be float32 or float64.");
   return std::make_unique<Recorder>(
       path, communicator_of(comm),
       RecorderOptions{.interval = interval,
                       .start = start,
-                      .scalar = single ? Scalar::float32 : Scalar::float64,
+                      .scalar = scalar_of_dtype(py::dtype::from_args(dtype)),
                       .overwrite = overwrite,
                       .resume = resume});
 }

@@ -1,8 +1,8 @@
 // The calls with which a host binds its fields.
 
-#include <nlohmann/json.hpp>
-
+#include "coupling/deferring.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 #include "state/polymer.hpp"
 #include "state/state_map.hpp"
 #include "views.hpp"
@@ -42,13 +42,11 @@ template <class Bind>
 void bind_and_keep(const py::object& self, const py::object& key, const py::object& arrays,
                    const Bind& bind) {
   auto& host = self.cast<HostFields&>();
-  try {
+  report_failure_of(host, [&] {
     bind(host, py::isinstance<Recorder>(self) || py::isinstance<StateReader>(self) ? Use::read
                                                                                    : Use::write);
     self.attr("__dict__").attr("setdefault")("_bound", py::dict())[key] = arrays;
-  } catch (const Error& error) {
-    host.fail(error.what());
-  }
+  });
 }
 
 void bind(const py::object& self, const std::string& name, const py::object& array,
@@ -106,8 +104,7 @@ py::array_t<double> root_of(const Contiguous<double>& components, const std::str
   const PolymerForm form = polymer_form_of(variable, extensibility, modulus, rest);
   check_form(form);
   const Index count = components.shape(0);
-  if (count != 3 && count != 4 && count != 6)
-    refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
+  check_components(count);
   py::array_t<double> root(components.request());
   const Index points = root.size() / count;
   if (!to_root(form, {.values = root.mutable_data(),

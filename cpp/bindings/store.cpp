@@ -1,8 +1,7 @@
 // Models and recordings on disk. Manifests cross as JSON text.
 
-#include <nlohmann/json.hpp>
-
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 #include "store/folder.hpp"
 #include "store/folder_writer.hpp"
 #include "views.hpp"
@@ -102,7 +101,7 @@ void define_store(py::module_& module) {
       .def(
           "publish",
           [](FolderWriter& writer, const std::string& manifest) {
-            writer.publish(nlohmann::json::parse(manifest));
+            writer.publish(Json::parse(manifest));
           },
           "manifest"_a);
 

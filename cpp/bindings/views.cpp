@@ -34,6 +34,12 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
   return view;
 }
 
+Scalar scalar_of_dtype(const py::dtype& type) {
+  if (type.equal(py::dtype::of<float>())) return Scalar::float32;
+  if (!type.equal(py::dtype::of<double>())) refuse("dtype must be float32 or float64.");
+  return Scalar::float64;
+}
+
 MPI_Comm communicator_of(const py::handle& comm) {
   if (comm.is_none()) return MPI_COMM_NULL;
   if (!py::hasattr(comm, "py2f")) refuse("comm must be an mpi4py communicator, or None.");

@@ -25,6 +25,13 @@ enum class Use : std::uint8_t { read, write };
 /// A view of a NumPy array, never a copy. If `stacked`, the first axis counts snapshots.
 FieldView view_of(const std::string& what, const py::handle& array, Use use, bool stacked = false);
 
+Scalar scalar_of_dtype(const py::dtype& type);
+
+template <class Host>
+void set_from_python(Host& host, const std::string& key, const py::object& value) {
+  host.set(key, value.is_none() ? "" : std::string(py::str(value)));
+}
+
 /// An mpi4py communicator, or None for a single process.
 MPI_Comm communicator_of(const py::handle& comm);
 

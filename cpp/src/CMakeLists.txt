@@ -8,7 +8,9 @@ add_library(podleap SHARED
   coupling/checkpoint.cpp
   coupling/coupler.cpp
   coupling/coupler_state.cpp
+  coupling/coupler_storage.cpp
   coupling/event_log.cpp
+  coupling/last_leap.cpp
   coupling/model.cpp
   coupling/open_model.cpp
   coupling/pilot.cpp
@@ -25,6 +27,7 @@ add_library(podleap SHARED
   forecast/torchscript.cpp
   forecast/wavefront.cpp
   parallel/communicator.cpp
+  parallel/json.cpp
   parallel/same_mpi.cpp
   simd/dispatch.cpp
   simd/instruction_set.cpp
@@ -46,8 +49,8 @@ target_include_directories(podleap PUBLIC ../include PRIVATE . ../numerics)
 target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_blas podleap_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(podleap PRIVATE -fopenmp-simd -fno-semantic-interposition)
 target_link_options(podleap PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-podleap_compile_per_instruction_set(podleap 
-  simd/field_kernels.cpp simd/kernels.cpp simd/limits.cpp simd/mode_kernels.cpp)
+podleap_compile_per_instruction_set(podleap
+  simd/field_kernels.cpp simd/kernels.cpp simd/limits.cpp simd/mode_kernels.cpp simd/tensor_kernels.cpp)
 
 # For the bindings and the tests, which reach behind the public headers.
 add_library(podleap_internals INTERFACE)

@@ -68,7 +68,8 @@ class BasisOf final : public Basis {
 
   void project(Index snapshots, double* coefficients, simd::Squares* squares,
                Index threads) override {
-    for (Worker& worker : prepare_workers(snapshots, threads)) {
+    prepare_workers(snapshots, threads);
+    for (Worker& worker : workers_) {
       worker.sums.assign(snapshots * count_, 0);
       worker.squares = {};
     }
@@ -90,7 +91,7 @@ class BasisOf final : public Basis {
                      }
                    });
     std::fill_n(coefficients, snapshots * count_, 0);
-    for (const Worker& worker : working_) {
+    for (const Worker& worker : workers_) {
       std::ranges::transform(worker.sums, std::span(coefficients, worker.sums.size()), coefficients,
                              std::plus());
       if (squares == nullptr) continue;
@@ -151,22 +152,20 @@ class BasisOf final : public Basis {
     });
   }
 
-  std::span<Worker> prepare_workers(Index snapshots, Index threads) {
+  void prepare_workers(Index snapshots, Index threads) {
     // Reading a mode takes as long as several products with it.
-    threads = threads_worth_starting(
-        threads, static_cast<double>((snapshots + 4) * count_ * std::ssize(mean_)));
-    grow(workers_, threads);
-    return working_ = std::span(workers_).first(threads);
+    workers_.resize(threads_worth_starting(
+        threads, static_cast<double>((snapshots + 4) * count_ * std::ssize(mean_))));
   }
 
   template <class Action>
   void for_each_batch(const StateMap& map, Index snapshots, const Action& action) {
     const std::span blocks(map.fast_blocks());
     // Dealt out in turn, since a polymer's blocks cost more than the others.
-    const Index threads = std::ssize(working_);
-    share_among(threads, threads, [&](Index part, Index /*first*/, Index /*end*/) {
+    const Index threads = std::ssize(workers_);
+    on_threads(threads, [&](Index part) {
       for (Index b = part; b < std::ssize(blocks); b += threads) {
-        Worker& worker = working_[part];
+        Worker& worker = workers_[part];
         grow(worker.rows,
              blocks[b].components * std::min(snapshots, snapshots_at_once) * row_stride);
         for (Index first = 0; first < snapshots; first += snapshots_at_once) {
@@ -181,7 +180,7 @@ class BasisOf final : public Basis {
   [[nodiscard]] simd::Upcoming upcoming(const StateMap& map, const Block& block, int component,
                                         Index snapshots, int count) const {
     const Binding& binding = map.bindings()[block.binding];
-    const Index skip = std::ssize(working_) * block_points, point = block.first + skip;
+    const Index skip = std::ssize(workers_) * block_points, point = block.first + skip;
     if (snapshots > 1 || point >= binding.points()) return {};
     const auto [data, single, extents, strides, listed] =
         binding.host_array(component, 0, block.walk);
@@ -254,7 +253,6 @@ class BasisOf final : public Basis {
   std::vector<Index> first_pieces_;  // of each binding
   std::optional<Modes> modes_;
   std::vector<Worker> workers_;
-  std::span<Worker> working_;
 };
 
 }  // namespace

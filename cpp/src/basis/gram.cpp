@@ -16,7 +16,7 @@ void add_stretch(const float* x, Index rows, Index width, Index stride, double* 
   const Index columns = Index{4} * kernels.lanes;
   threads = threads_worth_starting(threads, static_cast<double>(rows * rows * width) / 2);
   // Dealt out in turn, since later columns are shorter.
-  share_among(threads, threads, [&](Index part, Index /*first*/, Index /*end*/) {
+  on_threads(threads, [&](Index part) {
     Aligned<float> panel(width * columns), zeros(columns), tile(tile_rows * columns);
     for (Index left = part * columns; left < rows; left += threads * columns) {
       const Index count = std::min(columns, rows - left);

@@ -5,11 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "coupling/deferring.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/same_mpi.hpp"
 #include "podleap/podleap.h"
 #include "podleap/podleap.hpp"
 #include "state/layout.hpp"
+#include "state/polymer.hpp"
 
 struct podleap_handle {
   std::unique_ptr<podleap::HostFields> host;
@@ -66,11 +68,17 @@ template <class Action>
 int deferring(podleap_handle* handle, const Action& action) {
   return status_of([&] {
     auto& host = as<HostFields>(handle);
-    try {
-      action(host);
-    } catch (const Error& error) {
-      host.fail(error.what());
-    }
+    report_failure_of(host, [&] { action(host); });
+  });
+}
+
+/// For a collective call. A missing pointer on one rank fails it on all.
+template <class Host, class Action>
+int collective(podleap_handle* handle, const void* pointer, const char* name,
+               const Action& action) {
+  return status_of([&] {
+    if (pointer == nullptr) report_failure_of(as<Host>(handle), [&] { given(pointer, name); });
+    action(as<Host>(handle));
   });
 }
 
@@ -182,8 +190,7 @@ int podleap_carry(podleap_handle* handle, const char* name, const podleap_view* 
 int podleap_bind_polymer(podleap_handle* handle, const podleap_polymer* polymer, int count,
                          const podleap_view* components, const podleap_placement* placement) {
   return deferring(handle, [&](HostFields& host) {
-    if (count != 3 && count != 4 && count != 6)
-      refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
+    check_components(count);
     PolymerForm form(
         polymer_variable_named(given(given(polymer, "polymer")->variable, "variable")));
     form.extensibility = polymer->extensibility;
@@ -233,10 +240,7 @@ int podleap_load_settings(podleap_handle* coupler, const char* file) {
 }
 
 int podleap_advance(podleap_handle* coupler, double time, double until, podleap_event* event) {
-  if (event == nullptr && podleap_fail(coupler, "the argument `event` is NULL.") != PODLEAP_SUCCESS)
-    return PODLEAP_ERROR;
-  return status_of([&] {
-    auto& host = as<Coupler>(coupler);
+  return collective<Coupler>(coupler, event, "event", [&](Coupler& host) {
     const Event& done = host.advance(time, until);
     *given(event, "event") = {.kind = static_cast<int>(done.kind),
                               .overwritten = done.overwritten,
@@ -312,17 +316,13 @@ int podleap_window(podleap_handle* model, int* window) {
 }
 
 int podleap_project(podleap_handle* model, double* coefficients) {
-  if (coefficients == nullptr &&
-      podleap_fail(model, "the argument `coefficients` is NULL.") != PODLEAP_SUCCESS)
-    return PODLEAP_ERROR;
-  return status_of([&] { as<Model>(model).project(coefficients); });
+  return collective<Model>(model, coefficients, "coefficients",
+                           [&](Model& host) { host.project(coefficients); });
 }
 
 int podleap_reconstruct(podleap_handle* model, const double* coefficients) {
-  if (coefficients == nullptr &&
-      podleap_fail(model, "the argument `coefficients` is NULL.") != PODLEAP_SUCCESS)
-    return PODLEAP_ERROR;
-  return status_of([&] { as<Model>(model).reconstruct(coefficients); });
+  return collective<Model>(model, coefficients, "coefficients",
+                           [&](Model& host) { host.reconstruct(coefficients); });
 }
 
 int podleap_rollout(podleap_handle* model, const double* history, int64_t members, int64_t steps,

@@ -1,10 +1,10 @@
 #include "coupling/calibration.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <numeric>
 
+#include "norms.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -13,22 +13,13 @@ namespace {
 // So a forecast may pass beyond the largest norm, but must end well inside it.
 constexpr double passing_excursion = 1.5, at_hand_back = 0.85;
 
-double squared_norm(std::span<const double> values) {
-  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
-}
-
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, trajectory_snapshots, statistics_snapshots,
                                    largest_error, largest_norm, largest_residual, largest_anomaly,
                                    stretch, smallest_activity, largest_change)
 
-double squared_distance(std::span<const double> one, std::span<const double> other) {
-  return std::transform_reduce(one.begin(), one.end(), other.begin(), 0.0, std::plus(),
-                               [](double a, double b) { return (a - b) * (a - b); });
-}
-
-Calibration Calibration::from_manifest(const nlohmann::json& manifest) {
+Calibration Calibration::from_manifest(const Json& manifest) {
   constexpr Index longest = 10'000;
   const Calibration read = manifest.at("calibration");
   for (const Index count : {read.trajectory_snapshots, read.statistics_snapshots, read.stretch}) {

@@ -41,6 +41,4 @@ struct Calibration {
   [[nodiscard]] Index steps_to_hand_back(std::span<const double> forecast, Index modes) const;
 };
 
-double squared_distance(std::span<const double> one, std::span<const double> other);
-
 }  // namespace podleap

@@ -7,8 +7,8 @@
 #include "coupling/deferring.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
+#include "parallel/json.hpp"
 #include "store/file.hpp"
-#include "store/manifest.hpp"
 
 namespace podleap {
 namespace {

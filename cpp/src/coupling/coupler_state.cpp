@@ -5,9 +5,9 @@
 #include <cmath>
 #include <utility>
 
-#include "coupling/stored_copy.hpp"
+#include "norms.hpp"
 #include "parallel/failure.hpp"
-#include "store/manifest.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -45,15 +45,16 @@ CouplerState::CouplerState(const std::filesystem::path& path, StateMap& fields, 
 
 void CouplerState::set(const std::string& key, const Json& value) {
   Settings changed = settings;
-  changed.set(key, value);
+  Resources resources = model.resources();
+  changed.set(key, value, resources);
   if (changed.start != settings.start) {
     if (clock.has_started()) refuse("setting \"start\" must come before the first step.");
     clock = SampleClock(clock.interval(), changed.start);
   }
-  if (on_probation && changed.resources.compact_modes != settings.resources.compact_modes) {
+  if (on_probation && resources.compact_modes != model.resources().compact_modes) {
     refuse("setting \"compact_modes\" cannot change during probation.");
   }
-  model.use(changed.resources);
+  model.use(resources);
   settings = std::move(changed);
   checked_ = false;
 }
@@ -78,15 +79,8 @@ void CouplerState::check() {
 /// Measures the state into the event. Returns why it is unusable, if a rollback is to mend that.
 const char* CouplerState::observe(double time) {
   const Index modes = model.modes();
-  std::optional<std::string> untimely, unreadable;
-  const auto attempt = [](std::optional<std::string>& failure, const auto& action) {
-    try {
-      action();
-    } catch (const std::exception& error) {
-      failure = error.what();
-    }
-  };
-  attempt(untimely, [&] {
+  std::optional<std::string> unreadable;
+  const auto untimely = failure_of([&] {
     if (clock.due(time)) return;
     refuse("no sample is due at t = ", time, "; the next is at ", clock.time_of(clock.next()),
            ". Call advance only when due is true.");
@@ -98,8 +92,7 @@ const char* CouplerState::observe(double time) {
   for (bool again = true; again;) {
     const bool ready = checked_ && state.is_settled();
     sums_.assign(modes + OpenModel::extra_sums + counts, 0);
-    unreadable.reset();
-    if (ready) attempt(unreadable, [&] { model.observe_slab(sums_.data()); });
+    unreadable = ready ? failure_of([&] { model.observe_slab(sums_.data()); }) : std::nullopt;
     std::ranges::copy(
         std::array<bool, counts>{!ready, rejected, untimely.has_value(), unreadable.has_value()},
         sums_.end() - counts);
@@ -123,7 +116,7 @@ const char* CouplerState::observe(double time) {
 
   event.start = event.time = time;
   event.coefficients.assign(sums_.begin(), sums_.begin() + modes);
-  event.residual = OpenModel::residual(event.coefficients, sums_[modes]);
+  event.residual = std::sqrt(std::max(sums_[modes] - squared_norm(event.coefficients), 0.0));
   event.anomaly = std::sqrt(std::sqrt(sums_[modes + 1]));
   return setback;
 }
@@ -132,33 +125,29 @@ const char* CouplerState::observe(double time) {
 Index CouplerState::decide(const char* setback, double until) {
   const Index modes = model.modes();
   Verdict verdict{};
-  std::optional<std::string> failure;
-  try {
-    if (pilot_) {
-      pilot_->decide({.settings = settings,
-                      .sample = clock.next(),
-                      .room = clock.samples_until(until),
-                      .setback = setback},
-                     event);
-      const Index leapt = std::ssize(event.coefficients) / modes - 1;
-      if (leapt > 0) event.time = clock.time_of(clock.next() + leapt);
-      if (event.kind == EventKind::rollback) event.time = leap_start_;
-      const bool nearest = leapt > 0 && settings.hand_back == HandBack::nearest;
-      verdict = {.failed = false,
-                 .kind = event.kind,
-                 .on_probation = event.on_probation,
-                 .trusted = event.trusted,
-                 .time = event.time,
-                 .leapt = leapt,
-                 .library_row = nearest ? pilot_->nearest_in_library(event) : -1,
-                 .reason = {}};
-      event.reason.copy(verdict.reason.data(), verdict.reason.size() - 1);
-      log_.write(settings.log, event, modes);
-    }
-  } catch (const std::exception& error) {
-    failure = error.what();
-    verdict.failed = true;
-  }
+  const auto failure = failure_of([&] {
+    if (!pilot_) return;
+    pilot_->decide({.settings = settings,
+                    .sample = clock.next(),
+                    .room = clock.samples_until(until),
+                    .setback = setback},
+                   event);
+    const Index leapt = std::ssize(event.coefficients) / modes - 1;
+    if (leapt > 0) event.time = clock.time_of(clock.next() + leapt);
+    if (event.kind == EventKind::rollback) event.time = last_leap_.start;
+    const bool nearest = leapt > 0 && settings.hand_back == HandBack::nearest;
+    verdict = {.failed = false,
+               .kind = event.kind,
+               .on_probation = event.on_probation,
+               .trusted = event.trusted,
+               .time = event.time,
+               .leapt = leapt,
+               .library_row = nearest ? pilot_->nearest_in_library(event) : -1,
+               .reason = {}};
+    event.reason.copy(verdict.reason.data(), verdict.reason.size() - 1);
+    log_.write(settings.log, event, modes);
+  });
+  verdict.failed = failure.has_value();
   state.comm().broadcast(&verdict, sizeof verdict);
   if (verdict.failed) state.comm().agree(failure);
 
@@ -181,14 +170,12 @@ void CouplerState::advance(double time, double until) {
     before_leap_.capture();
     model.reconstruct(1, &event.coefficients[leapt * modes],
                       library_row < 0 ? std::nullopt : std::optional(library_row));
-    leap_sample_ = clock.next();
-    leap_start_ = time;
-    leap_coefficients_ = event.coefficients;
+    last_leap_ = {.sample = clock.next(), .start = time, .coefficients = event.coefficients};
   }
   if (event.kind == EventKind::rollback) {
     before_leap_.put_back();
-    leap_coefficients_.clear();
-    clock.rewind_to(leap_sample_, leap_start_);
+    last_leap_.coefficients.clear();
+    clock.rewind_to(last_leap_.sample, last_leap_.start);
   } else {
     clock.take(leapt);
   }
@@ -197,79 +184,7 @@ void CouplerState::advance(double time, double until) {
 }
 
 void CouplerState::fields_at(double time, const std::map<std::string, FieldView>& out) {
-  const Index modes = model.modes(), count = std::ssize(leap_coefficients_) / modes;
-  if (count == 0) refuse("fields_at needs a leap, but there was none or it was rolled back.");
-  const double place = (time - leap_start_) / clock.interval(), slack = 1e-3;
-  if (!(place > -slack && place < static_cast<double>(count - 1) + slack)) {
-    refuse("t = ", time, " lies outside the last leap, from ", leap_start_, " to ",
-           clock.time_of(leap_sample_ + count - 1), ".");
-  }
-  // Lagrange interpolation through the nearest snapshots.
-  const Index nodes = std::min<Index>(count, 6);
-  const Index first =
-      std::clamp<Index>(static_cast<Index>(place) + 1 - nodes / 2, 0, count - nodes);
-  std::vector<double> coefficients(modes);
-  for (Index node = first; node < first + nodes; ++node) {
-    double weight = 1;
-    for (Index other = first; other < first + nodes; ++other) {
-      if (other != node)
-        weight *= (place - static_cast<double>(other)) / static_cast<double>(node - other);
-    }
-    for (Index m = 0; m < modes; ++m)
-      coefficients[m] += weight * leap_coefficients_[node * modes + m];
-  }
-  model.reconstruct_elsewhere(coefficients.data(), out);
-}
-
-Json CouplerState::save(FolderWriter& folder) const {
-  const auto length = log_.length();
-  return {
-      {"model", model.folder().manifest().at("checksum")},
-      {"clock", clock.save()},
-      {"pilot", pilot_ ? pilot_->save() : Json()},
-      {"log_length", length ? Json(*length) : Json()},
-      {"rejected", state.comm().any(rejected)},
-      {"leap_sample", leap_sample_},
-      {"leap_start", leap_start_},
-      {"leap_coefficients", leap_coefficients_},
-      {"before_leap", on_probation ? write_copy(before_leap_, "before_leap_", folder) : Json()}};
-}
-
-void CouplerState::restore(const Json& section, const Folder& folder) {
-  check();
-  SampleClock restored = clock;
-  std::optional<Index> log_length;
-  std::vector<double> coefficients;
-  Json copied;
-  Index sample = 0;
-  double start = 0;
-  bool was_rejected = false;
-  state.comm().together([&] {
-    if (section.at("model") != model.folder().manifest().at("checksum")) {
-      refuse("checkpoint ", folder.path(), " was saved with another model than ",
-             model.folder().path(), ".");
-    }
-    restored.restore(section.at("clock"));
-    if (pilot_) pilot_->restore(section.at("pilot"));
-    if (!section.at("log_length").is_null()) log_length = section.at("log_length").get<Index>();
-    section.at("leap_coefficients").get_to(coefficients);
-    section.at("leap_sample").get_to(sample);
-    section.at("leap_start").get_to(start);
-    section.at("rejected").get_to(was_rejected);
-    copied = section.at("before_leap");
-  });
-  HostCopy copy = before_leap_;
-  if (!copied.is_null()) read_copy(copy, "before_leap_", copied, folder);
-
-  clock = restored;
-  if (pilot_) pilot_->confirm();
-  log_.rewind(log_length);
-  before_leap_ = std::move(copy);
-  on_probation = !copied.is_null();
-  rejected = was_rejected;
-  leap_sample_ = sample;
-  leap_start_ = start;
-  leap_coefficients_ = std::move(coefficients);
+  model.reconstruct_elsewhere(last_leap_.at(time, clock, model.modes()).data(), out);
 }
 
 }  // namespace podleap

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "coupling/event_log.hpp"
+#include "coupling/last_leap.hpp"
 #include "coupling/open_model.hpp"
 #include "coupling/pilot.hpp"
 #include "coupling/sample_clock.hpp"
@@ -46,10 +47,7 @@ struct CouplerState {
   HostCopy before_leap_;
   bool checked_ = false;
   std::vector<double> sums_;
-  // The last leap, unless it was rolled back.
-  Index leap_sample_ = 0;
-  double leap_start_ = 0;
-  std::vector<double> leap_coefficients_;
+  LastLeap last_leap_;
 };
 
 }  // namespace podleap

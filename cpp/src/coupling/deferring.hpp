@@ -1,7 +1,6 @@
 #pragma once
 
-#include <exception>
-
+#include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
 #include "podleap/host_fields.hpp"
 
@@ -10,11 +9,7 @@ namespace podleap {
 /// For a call that does not communicate: its failure waits for the next one that does.
 template <class Action>
 void report_failure_of(HostFields& host, const Action& action) {
-  try {
-    quietly(action);
-  } catch (const std::exception& error) {
-    host.fail(error.what());
-  }
+  if (const auto failure = failure_of([&] { quietly(action); })) host.fail(*failure);
 }
 
 }  // namespace podleap

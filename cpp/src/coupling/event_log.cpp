@@ -1,7 +1,7 @@
 #include "coupling/event_log.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include "parallel/json.hpp"
 
 namespace podleap {
 

@@ -1,17 +1,16 @@
 #include "podleap/model.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "coupling/deferring.hpp"
 #include "coupling/open_model.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 
 namespace {
 
-void change(OpenModel& model, const std::string& key, const nlohmann::json& value) {
+void change(OpenModel& model, const std::string& key, const Json& value) {
   Resources changed = model.resources();
   changed.set(key, value);
   model.use(changed);

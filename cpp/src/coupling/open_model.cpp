@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "forecast/native.hpp"
 #include "forecast/torchscript.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -18,7 +17,7 @@ ForecasterSection forecaster_of(const Folder& folder) {
   folder.expect_kind("model");
   try {
     return ForecasterSection(folder.manifest().at("forecaster"));
-  } catch (const nlohmann::json::exception& error) {
+  } catch (const Json::exception& error) {
     refuse("the manifest of ", folder.path(), " is incomplete: ", error.what());
   }
 }
@@ -69,12 +68,6 @@ void OpenModel::observe_slab(double* sums) {
   basis_->project(1, sums, &squares, resources_.threads);
   sums[modes()] = squares.energy;
   sums[modes() + 1] = squares.anomaly;
-}
-
-double OpenModel::residual(std::span<const double> coefficients, double energy) {
-  const double captured =
-      std::inner_product(coefficients.begin(), coefficients.end(), coefficients.begin(), 0.0);
-  return std::sqrt(std::max(energy - captured, 0.0));
 }
 
 void OpenModel::project(Index snapshots, double* coefficients) {

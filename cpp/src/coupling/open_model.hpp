@@ -36,8 +36,6 @@ class OpenModel {
   /// Once settled: this rank's part of the coefficients, then of simd::Squares.
   void observe_slab(double* sums);
   static constexpr Index extra_sums = 2;
-  /// The norm of what the modes miss of a state with this energy.
-  static double residual(std::span<const double> coefficients, double energy);
 
   /// Once settled, on this rank alone.
   void reconstruct_elsewhere(const double* coefficients,

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <utility>
 
+#include "norms.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/hash.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -27,9 +28,9 @@ Pilot::Pilot(Rollout& rollout, const Calibration& calibration, std::vector<doubl
       calibration_(calibration),
       library_(std::move(library)) {}
 
-nlohmann::json Pilot::save() const { return memory_; }
+Json Pilot::save() const { return memory_; }
 
-void Pilot::restore(const nlohmann::json& saved) {
+void Pilot::restore(const Json& saved) {
   draft_ = saved;
   for (const auto* rows : {&draft_.history, &draft_.before_leap, &draft_.expected}) {
     if (std::ssize(*rows) % modes_ != 0) refuse("the checkpoint's history does not fit the model.");

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "coupling/sample_clock.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
+#include "parallel/json.hpp"
 #include "state/state_map.hpp"
 #include "store/folder_writer.hpp"
 #include "store/manifest.hpp"
@@ -77,7 +77,7 @@ struct Recorder::Implementation {
   void begin(const std::vector<Real>& values) {
     Layout layout;
     state.comm().together([&] { layout = layout_with_coordinates(); });
-    nlohmann::json manifest = layout.to_manifest();
+    Json manifest = layout.to_manifest();
     manifest["kind"] = "recording";
     manifest["interval"] = clock.interval();
     manifest["start"] = clock.time_of(clock.next());

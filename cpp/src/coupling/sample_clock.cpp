@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -84,7 +84,7 @@ void SampleClock::rewind_to(Index sample, double time) {
   next_ = sample + 1;
 }
 
-nlohmann::json SampleClock::save() const {
+Json SampleClock::save() const {
   if (!latest_ || !origin_) return {};
   return {{"origin", *origin_},
           {"latest", *latest_},
@@ -93,7 +93,7 @@ nlohmann::json SampleClock::save() const {
           {"any_taken", any_taken_}};
 }
 
-void SampleClock::restore(const nlohmann::json& saved) {
+void SampleClock::restore(const Json& saved) {
   if (saved.is_null()) return;
   origin_ = saved.at("origin").get<double>();
   latest_ = saved.at("latest").get<double>();

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <functional>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <ranges>
 #include <set>
 #include <vector>
 
 #include "parallel/failure.hpp"
-#include "store/manifest.hpp"
+
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -103,7 +103,7 @@ void Resources::set(const std::string& key, const Json& value) {
   call_setter(setters_of(*this, given), key);
 }
 
-void Settings::set(const std::string& key, const Json& value) {
+void Settings::set(const std::string& key, const Json& value, Resources& resources) {
   const Value given(key, value);
   Setters setters{
       {"dns_snapshots", [&] { dns_snapshots = given.count(2, longest_stretch); }},

@@ -36,10 +36,9 @@ struct Settings {
   Index seed = 0;
   HandBack hand_back = HandBack::nearest;
   bool host_has_polymer = true;
-  Resources resources;
 
-  /// Throws, naming the choices, at an unknown key or a bad value.
-  void set(const std::string& key, const nlohmann::json& value);
+  /// Changes these or `resources`. Throws, naming the choices, at an unknown key or a bad value.
+  void set(const std::string& key, const nlohmann::json& value, Resources& resources);
 };
 
 /// The members of a settings file. Throws at a key that it gives twice.

@@ -6,6 +6,7 @@
 
 #include "forecast/layer_by_layer.hpp"
 #include "forecast/wavefront.hpp"
+#include "parallel/slab.hpp"
 #include "parallel/threads.hpp"
 
 namespace podleap {
@@ -35,10 +36,11 @@ class Native final : public Forecaster {
     }
     const bool recurrent = program_.operations.front().reach != Reach::finished;
     const double overlap = calls * shape_.window / (shape_.window + (calls - 1) * shape_.ahead);
-    share_among(threads, sequences.members, [&](Index part, Index first, Index end) {
+    on_threads(threads, [&](Index part) {
+      const auto [first, members] = Slab::share(sequences.members, part, threads);
       const Sequences share{
           .values = sequences.values + first * sequences.length(shape_) * shape_.modes,
-          .members = end - first,
+          .members = members,
           .calls = sequences.calls};
       if (recurrent && overlap * static_cast<double>(share.members) < fewest_wavefront_rows) {
         workers_[part].layered.extend(share);

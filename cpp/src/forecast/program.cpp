@@ -1,16 +1,15 @@
 #include "forecast/program.hpp"
 
-#include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
 
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 #include "simd/kernels.hpp"
 
 namespace podleap {
 namespace {
 
-using Json = nlohmann::json;
 using Kind = Operation::Kind;
 
 constexpr Index most_values_held = Index{1} << 28;

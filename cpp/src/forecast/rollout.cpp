@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <numbers>
 #include <utility>
 
 #include "parallel/failure.hpp"
 #include "parallel/hash.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -17,7 +17,7 @@ constexpr int phase_channels = 2;
 constexpr double most_values = 1e10;
 constexpr Index most_window_values = Index{1} << 24;
 
-int size_in(const nlohmann::json& section, const char* key) {
+int size_in(const Json& section, const char* key) {
   constexpr Index largest = 16384;
   const Index value = section.at(key);
   if (value < 1 || value > largest) refuse(key, " is ", value, ", but must be 1 to ", largest, ".");
@@ -26,7 +26,7 @@ int size_in(const nlohmann::json& section, const char* key) {
 
 }  // namespace
 
-ForecasterSection::ForecasterSection(const nlohmann::json& section)
+ForecasterSection::ForecasterSection(const Json& section)
     : modes(size_in(section, "modes")),
       shape{
           .modes = modes, .window = size_in(section, "window"), .ahead = size_in(section, "ahead")},

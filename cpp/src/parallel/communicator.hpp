@@ -3,13 +3,14 @@
 #include <mpi.h>
 
 #include <cstdint>
-#include <exception>
+
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "parallel/failure.hpp"
 #include "podleap/field.hpp"
 
 namespace podleap {
@@ -43,13 +44,7 @@ class Communicator {
   /// Runs `action`, which must not communicate. If it throws on any rank, all ranks throw.
   template <class Action>
   void together(const Action& action) const {
-    std::optional<std::string> failure;
-    try {
-      action();
-    } catch (const std::exception& error) {
-      failure = error.what();
-    }
-    agree(failure);
+    agree(failure_of(action));
   }
 
   template <class Action>

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <locale>
+#include <optional>
 #include <sstream>
 #include <string>
 
@@ -21,6 +22,17 @@ std::string text(const Parts&... parts) {
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
   throw Error(text(parts...));
+}
+
+/// What `action` threw, if anything.
+template <class Action>
+std::optional<std::string> failure_of(const Action& action) {
+  try {
+    action();
+    return {};
+  } catch (const std::exception& error) {
+    return error.what();
+  }
 }
 
 template <class Range>

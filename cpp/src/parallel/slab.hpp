@@ -19,7 +19,7 @@ class Slab {
   Slab(Index first, Index count) { append(first, count); }
 
   /// One of `parts` even shares of [0, total).
-  static Run share(Index total, int part, int parts) {
+  static Run share(Index total, Index part, Index parts) {
     const auto edge = [&](Index p) { return p * (total / parts) + std::min(p, total % parts); };
     return {.first = edge(part), .count = edge(part + 1) - edge(part)};
   }

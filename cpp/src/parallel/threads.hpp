@@ -8,19 +8,15 @@
 
 namespace podleap {
 
-/// Calls `action(part, first, end)` for up to `threads` even shares of [0, count), one of them on
-/// this thread. No thread outlives the call, so none can take a core from the host.
+/// Calls `action(number)` on each of `threads`, of which number 0 is this one. No thread outlives
+/// the call, so none can take a core from the host.
 template <class Action>
-void share_among(Index threads, Index count, const Action& action) {
-  const Index parts = std::clamp<Index>(count, 1, threads);
-  const auto run = [&](Index part) {
-    action(part, count * part / parts, count * (part + 1) / parts);
-  };
+void on_threads(Index threads, const Action& action) {
   std::vector<std::future<void>> others;
-  others.reserve(parts - 1);
-  for (Index part = 1; part < parts; ++part)
-    others.push_back(std::async(std::launch::async, run, part));
-  run(0);
+  others.reserve(threads - 1);
+  for (Index number = 1; number < threads; ++number)
+    others.push_back(std::async(std::launch::async, action, number));
+  action(0);
   for (auto& other : others) other.get();
 }
 

@@ -4,6 +4,7 @@
 #include "simd/kernels.hpp"
 #include "simd/limits.hpp"
 #include "simd/mode_kernels.hpp"
+#include "simd/tensor_kernels.hpp"
 
 namespace podleap::simd {
 namespace {
@@ -24,6 +25,12 @@ const Kernels& kernels() {
 const FieldKernels& field_kernels() {
   static const auto& chosen =
       choose(field_kernels_for<portable>, field_kernels_for<avx2>, field_kernels_for<avx512>);
+  return chosen;
+}
+
+const TensorKernels& tensor_kernels() {
+  static const auto& chosen =
+      choose(tensor_kernels_for<portable>, tensor_kernels_for<avx2>, tensor_kernels_for<avx512>);
   return chosen;
 }
 

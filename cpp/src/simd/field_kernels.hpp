@@ -1,6 +1,5 @@
 #pragma once
 
-#include "jacobi.hpp"
 #include "podleap/field.hpp"
 #include "podleap/instruction_set.hpp"
 
@@ -46,19 +45,6 @@ struct FieldKernels {
   /// Write metric (x - mean), and add to `squares`.
   void (*weigh_single)(const Stretch<float>& stretch, float* weighted, Squares& squares);
   void (*weigh_double)(const Stretch<double>& stretch, double* weighted, Squares& squares);
-  /// x = exp(min(x, largest) / 2)
-  void (*root_of_exponential)(double* values, Index count, double largest);
-  /// The eigenvalues of [[xx, xy], [xy, yy]].
-  void (*split_planar)(const double* xx, Index stride, Index count, double* larger,
-                       double* smaller);
-  /// Gives the same tensors other eigenvalues.
-  void (*rebuild_planar)(double* xx, Index stride, Index count, const double* larger,
-                         const double* smaller);
-  /// The same two for six components, which are laid out alike.
-  void (*split_spatial)(const double* xx, Index stride, Index count,
-                        numerics::Eigensystems<double>& out);
-  void (*rebuild_spatial)(double* xx, Index stride, Index count,
-                          const numerics::Eigensystems<double>& systems);
 };
 
 template <InstructionSet>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "simd/field_kernels.hpp"
+#include "simd/tensor_kernels.hpp"
 
 namespace podleap {
 
@@ -10,20 +10,20 @@ Eigenvalues::Eigenvalues(const Tensors& tensors)
     : tensors_(tensors), size_(tensors.components == 3 ? 2 : 3) {
   const auto [first, stride, components, count] = tensors_;
   if (components == 6) {
-    simd::field_kernels().split_spatial(first, stride, count, systems_);
+    simd::tensor_kernels().split_spatial(first, stride, count, systems_);
     return;
   }
-  simd::field_kernels().split_planar(first, stride, count, values(0), values(1));
+  simd::tensor_kernels().split_planar(first, stride, count, values(0), values(1));
   if (components == 4) std::copy_n(first + 3 * stride, count, values(2));
 }
 
 void Eigenvalues::put_back() {
   const auto [first, stride, components, count] = tensors_;
   if (components == 6) {
-    simd::field_kernels().rebuild_spatial(first, stride, count, systems_);
+    simd::tensor_kernels().rebuild_spatial(first, stride, count, systems_);
     return;
   }
-  simd::field_kernels().rebuild_planar(first, stride, count, values(0), values(1));
+  simd::tensor_kernels().rebuild_planar(first, stride, count, values(0), values(1));
   if (components == 4) std::copy_n(values(2), count, first + 3 * stride);
 }
 

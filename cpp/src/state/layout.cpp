@@ -1,9 +1,9 @@
 #include "state/layout.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 
@@ -26,7 +26,7 @@ std::string Layout::names() const {
   return joined(quoted, ", ");
 }
 
-Layout Layout::from_manifest(const nlohmann::json& manifest) {
+Layout Layout::from_manifest(const Json& manifest) {
   Layout layout{.fields = manifest.at("fields"),
                 .polymer_floor = manifest.value("polymer_floor", 0.0)};
   for (Index end = 0; const auto& field : layout.fields) {
@@ -40,6 +40,6 @@ Layout Layout::from_manifest(const nlohmann::json& manifest) {
   return layout;
 }
 
-nlohmann::json Layout::to_manifest() const { return {{"fields", fields}}; }
+Json Layout::to_manifest() const { return {{"fields", fields}}; }
 
 }  // namespace podleap

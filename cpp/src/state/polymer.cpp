@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <span>
 #include <tuple>
 #include <utility>
 
+#include "norms.hpp"
 #include "parallel/failure.hpp"
-#include "simd/field_kernels.hpp"
+#include "simd/tensor_kernels.hpp"
 
 namespace podleap {
 namespace {
@@ -75,7 +75,7 @@ void factorise(bool logarithmic, const Tensors& tensors) {
 void take_roots(const PolymerForm& form, std::span<double> values) {
   if (form.variable == PolymerVariable::root) return;
   if (form.variable == PolymerVariable::log) {
-    simd::field_kernels().root_of_exponential(values.data(), std::ssize(values), largest_log);
+    simd::tensor_kernels().root_of_exponential(values.data(), std::ssize(values), largest_log);
     return;
   }
   const double scale = is_stress(form.variable) ? 1 / form.modulus : 1,
@@ -88,10 +88,6 @@ double from_root_of(const PolymerForm& form, double root) {
   if (form.variable == PolymerVariable::root) return root;
   if (form.variable == PolymerVariable::log) return 2 * std::log(root);
   return is_stress(form.variable) ? form.modulus * (root * root - form.rest) : root * root;
-}
-
-double sum_of_squares(std::span<const double> values) {
-  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
 }
 
 }  // namespace
@@ -121,6 +117,11 @@ void check_form(const PolymerForm& form) {
   }
 }
 
+void check_components(Index count) {
+  if (count != 3 && count != 4 && count != 6)
+    refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
+}
+
 bool to_root(const PolymerForm& form, const Tensors& tensors) {
   const bool bounded = form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
   if (form.variable == PolymerVariable::root && !bounded) return true;
@@ -130,7 +131,7 @@ bool to_root(const PolymerForm& form, const Tensors& tensors) {
   constexpr double least_slack = 1e-7, overshoot = 1e-3;
   bool within_bound = true;
   const auto unbind = [&](std::span<double> eigenvalues) {
-    const double slack = 1 - sum_of_squares(eigenvalues) / form.extensibility;
+    const double slack = 1 - squared_norm(eigenvalues) / form.extensibility;
     within_bound = within_bound && slack > -overshoot;
     for (double& value : eigenvalues) value /= std::sqrt(std::max(slack, least_slack));
   };
@@ -158,7 +159,7 @@ void from_root(const PolymerForm& form, Scalar stored, double floor, const Tenso
     const bool bounded =
         form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
     const double shrink =
-        bounded ? 1 / std::sqrt(1 + sum_of_squares(eigenvalues) / form.extensibility) : 1;
+        bounded ? 1 / std::sqrt(1 + squared_norm(eigenvalues) / form.extensibility) : 1;
     for (double& value : eigenvalues) {
       // A stress is stored relative to the state of rest, which hides anything far smaller.
       value = from_root_of(

@@ -8,6 +8,8 @@ namespace podleap {
 /// Throws unless the form's constants make sense.
 void check_form(const PolymerForm& form);
 
+void check_components(Index count);
+
 /// Replaces the host's variable by S, the symmetric square root of C or, if C is bounded, of
 /// C / (1 - tr C / L^2). Returns false if some tr C is beyond the bound.
 [[nodiscard]] bool to_root(const PolymerForm& form, const Tensors& tensors);

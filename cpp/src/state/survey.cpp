@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "parallel/failure.hpp"
 #include "parallel/hash.hpp"
+#include "parallel/json.hpp"
 
 namespace podleap {
 namespace {
@@ -32,7 +32,7 @@ std::string describe(const std::vector<Binding>& bindings) {
   return local.to_manifest().at("fields").dump();
 }
 
-void merge(Layout& layout, const nlohmann::json& piece) {
+void merge(Layout& layout, const Json& piece) {
   const FieldLayout field{.name = piece.at("name"),
                           .shape = piece.at("shape"),
                           .group = piece.at("group"),
@@ -66,7 +66,7 @@ Layout survey(const std::vector<Binding>& bindings, const Communicator& comm) {
   comm.together([&] { mine = describe(bindings); });
   Layout layout;
   for (const std::string& description : comm.gather_all(mine)) {
-    for (const auto& piece : nlohmann::json::parse(description)) merge(layout, piece);
+    for (const auto& piece : Json::parse(description)) merge(layout, piece);
   }
   for (Index end = 0; auto& field : layout.fields) {
     if (product(field.shape) == 0)

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "parallel/failure.hpp"
+#include "state/state_map.hpp"
+#include "views.hpp"
+
+namespace podleap::bindings {
+
+/// Takes and gives whole fields by name, singly or stacked.
+class ArrayModel : public Model {
+ public:
+  ArrayModel(const std::filesystem::path& path, const std::string& engine)
+      : Model(path, MPI_COMM_NULL, engine_named(engine)) {
+    for (const FieldLayout& field : fields()) keys_.emplace_back(field.name);
+  }
+
+  py::array_t<double> project_arrays(const py::dict& given) {
+    std::vector<py::array> arrays;  // Some may be converted copies.
+    const Index snapshots = bind_arrays(given, Use::read, arrays);
+    auto coefficients = snapshots < 0 ? py::array_t<double>(modes())
+                                      : py::array_t<double>({snapshots, Index{modes()}});
+    project(coefficients.mutable_data(), std::abs(snapshots));
+    return coefficients;
+  }
+
+  py::dict reconstruct_arrays(const Contiguous<double>& coefficients, const py::object& dtype) {
+    std::vector<Index> shape(coefficients.shape(), coefficients.shape() + coefficients.ndim());
+    if (shape.empty() || shape.back() != modes()) {
+      refuse("the coefficients have the shape (", joined(shape, ", "),
+             "), but the last axis must hold ", modes(), " modes.");
+    }
+    const py::dtype type = py::dtype::from_args(dtype);
+    const bool single = scalar_of_dtype(type) == Scalar::float32;
+    py::dict result;
+    for (auto key = keys_.begin(); const FieldLayout& field : fields()) {
+      shape.resize(coefficients.ndim() - 1);
+      shape.insert(shape.end(), field.shape.begin(), field.shape.end());
+      py::array array(type, shape);
+      FieldView view = single ? FieldView(static_cast<float*>(array.mutable_data()), field.shape)
+                              : FieldView(static_cast<double*>(array.mutable_data()), field.shape);
+      view.snapshot_stride = product(field.shape);
+      bind(field.name, view);
+      result[*key++] = array;
+    }
+    reconstruct(coefficients.data(), coefficients.size() / modes());
+    return result;
+  }
+
+  /// Without arrays, into the fields that are bound.
+  void reconstruct_into(const Contiguous<double>& coefficients,
+                        const std::optional<py::dict>& given) {
+    std::vector<py::array> arrays;
+    const Index snapshots = given ? bind_arrays(*given, Use::write, arrays) : -1;
+    if (coefficients.ndim() != (snapshots < 0 ? 1 : 2) ||
+        coefficients.shape(coefficients.ndim() - 1) != modes() ||
+        coefficients.size() != std::abs(snapshots) * modes()) {
+      refuse("the coefficients must be ", modes(), " for each snapshot of the output.");
+    }
+    reconstruct(coefficients.data(), std::abs(snapshots));
+  }
+
+ private:
+  /// Returns the length of the stacks, or -1 for single fields.
+  Index bind_arrays(const py::dict& given, Use use, std::vector<py::array>& arrays) {
+    if (given.size() != keys_.size()) refuse_fields(given);
+    arrays.reserve(keys_.size());
+    Index snapshots = -1;
+    for (const FieldLayout& field : fields()) {
+      const py::handle found = PyDict_GetItem(given.ptr(), keys_[arrays.size()].ptr());
+      if (!found) refuse_fields(given);
+      const py::array& array = arrays.emplace_back(floats_of(found));
+      const Index extra = array.ndim() - std::ssize(field.shape);
+      const Index count = extra == 1 ? array.shape(0) : -1;
+      if (arrays.size() == 1) snapshots = count;
+      if (extra < 0 || extra > 1 || count != snapshots ||
+          !std::equal(field.shape.begin(), field.shape.end(), array.shape() + extra)) {
+        refuse_fields(given);
+      }
+      bind(field.name, view_of(field.name, use == Use::read ? array : found, use, extra == 1));
+    }
+    return snapshots;
+  }
+
+  [[nodiscard]] const std::vector<FieldLayout>& fields() const {
+    return state_map().layout().fields;
+  }
+
+  static std::string describe(const std::string& name, const std::vector<Index>& shape) {
+    return text(in_quotes(name), " (", joined(shape, " x "), ")");
+  }
+
+  static py::array floats_of(const py::handle& given) {
+    if (py::isinstance<py::array_t<float>>(given) || py::isinstance<py::array_t<double>>(given)) {
+      return py::reinterpret_borrow<py::array>(given);
+    }
+    return py::module_::import("numpy").attr("asarray")(given).attr("astype")(
+        "float64", py::arg("casting") = "same_kind");
+  }
+
+  [[noreturn]] void refuse_fields(const py::dict& given) const {
+    std::vector<std::string> needed, found;
+    for (const FieldLayout& field : fields()) needed.push_back(describe(field.name, field.shape));
+    for (const auto& [name, values] : given) {
+      const auto shape = py::module_::import("numpy").attr("shape")(values);
+      found.push_back(describe(py::str(name), shape.cast<std::vector<Index>>()));
+    }
+    refuse("the model needs the fields ", joined(needed, ", "), ", singly or stacked, but got ",
+           found.empty() ? "none" : joined(found, ", "), ".");
+  }
+
+  std::vector<py::str> keys_;
+};
+
+}  // namespace podleap::bindings

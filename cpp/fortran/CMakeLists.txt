@@ -1,0 +1,15 @@
+# Hosts compile the module themselves, so they get it as one file. Fortran has no templates.
+function(podleap_fortran_part result file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  string(CONFIGURE "${text}" text @ONLY)
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+podleap_fortran_part(c_interface c_interface.f90.in)
+podleap_fortran_part(translation translation.f90.in)
+foreach(kind IN ITEMS sp dp)
+  podleap_fortran_part(arrays_${kind} arrays.f90.in)
+endforeach()
+configure_file(podleap.f90.in podleap.f90 @ONLY)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/podleap.f90" DESTINATION include/podleap)

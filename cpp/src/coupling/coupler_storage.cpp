@@ -1,0 +1,59 @@
+// A Coupler's section of a checkpoint.
+
+#include <utility>
+
+#include "coupling/coupler_state.hpp"
+#include "coupling/stored_copy.hpp"
+#include "parallel/failure.hpp"
+#include "parallel/json.hpp"
+
+namespace podleap {
+
+Json CouplerState::save(FolderWriter& folder) const {
+  const auto length = log_.length();
+  return {
+      {"model", model.folder().manifest().at("checksum")},
+      {"clock", clock.save()},
+      {"pilot", pilot_ ? pilot_->save() : Json()},
+      {"log_length", length ? Json(*length) : Json()},
+      {"rejected", state.comm().any(rejected)},
+      {"leap_sample", last_leap_.sample},
+      {"leap_start", last_leap_.start},
+      {"leap_coefficients", last_leap_.coefficients},
+      {"before_leap", on_probation ? write_copy(before_leap_, "before_leap_", folder) : Json()}};
+}
+
+void CouplerState::restore(const Json& section, const Folder& folder) {
+  check();
+  SampleClock restored = clock;
+  std::optional<Index> log_length;
+  LastLeap leap;
+  Json copied;
+  bool was_rejected = false;
+  state.comm().together([&] {
+    if (section.at("model") != model.folder().manifest().at("checksum")) {
+      refuse("checkpoint ", folder.path(), " was saved with another model than ",
+             model.folder().path(), ".");
+    }
+    restored.restore(section.at("clock"));
+    if (pilot_) pilot_->restore(section.at("pilot"));
+    if (!section.at("log_length").is_null()) log_length = section.at("log_length").get<Index>();
+    leap = {.sample = section.at("leap_sample"),
+            .start = section.at("leap_start"),
+            .coefficients = section.at("leap_coefficients")};
+    was_rejected = section.at("rejected");
+    copied = section.at("before_leap");
+  });
+  HostCopy copy = before_leap_;
+  if (!copied.is_null()) read_copy(copy, "before_leap_", copied, folder);
+
+  clock = restored;
+  if (pilot_) pilot_->confirm();
+  log_.rewind(log_length);
+  before_leap_ = std::move(copy);
+  on_probation = !copied.is_null();
+  rejected = was_rejected;
+  last_leap_ = std::move(leap);
+}
+
+}  // namespace podleap
