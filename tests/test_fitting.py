@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import podleap
-from podleap.fitting.long_run import _climate_map
+from podleap.fitting.noise import _climate_map
 from ranks import command
 from toy import noisy_waves
 

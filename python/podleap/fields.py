@@ -6,11 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from numpy.typing import NDArray
-
 from podleap import _core
-
-Array = NDArray[Any]
+from podleap.arrays import Array
 
 
 class BlowUp(_core.Error):

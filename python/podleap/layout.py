@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array, Matrix
 
 POLYMER_COMPONENTS = ("xx", "xy", "yy", "zz", "xz", "yz")
 
@@ -41,7 +41,7 @@ class FieldLayout:
         """How often its component occurs in the tensor."""
         return len(set(self.polymer)) or 1
 
-    def axis(self, number: int) -> NDArray[np.float64]:
+    def axis(self, number: int) -> Matrix:
         """The coordinates along an axis, or its indices if there are none."""
         return np.array(
             self.coordinates[number] if self.coordinates else range(self.shape[number]), float
@@ -86,14 +86,14 @@ class Layout(Mapping[str, FieldLayout]):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return {name: one.shape for name, one in self.items()}
 
-    def split(self, vectors: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    def split(self, vectors: Array) -> dict[str, Array]:
         """Views of each field of vectors along the last axis."""
         return {
             name: vectors[..., one.points].reshape(vectors.shape[:-1] + one.shape)
             for name, one in self.items()
         }
 
-    def reorder(self, vector: NDArray[Any], source: Layout) -> NDArray[Any]:
+    def reorder(self, vector: Array, source: Layout) -> Array:
         """A vector of the same fields in the order of `source`, in this layout's order."""
         return np.concatenate([vector[source[name].points] for name in self])
 

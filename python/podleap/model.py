@@ -13,10 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from podleap import _core
 from podleap._core import Error
+from podleap.arrays import Array, Matrix
 from podleap.layout import Layout
 from podleap.outputs import PathLike
-
-Matrix = NDArray[np.float64]
 
 
 class Model:
@@ -145,8 +144,8 @@ class Model:
         coefficients: ArrayLike,
         dtype: Any = None,
         *,
-        out: Mapping[str, NDArray[Any]] | None = None,
-    ) -> dict[str, NDArray[Any]]:
+        out: Mapping[str, Array] | None = None,
+    ) -> dict[str, Array]:
         """The fields of (..., modes), by default in the precision of the modes.
 
         `out` takes them in place of new arrays, for one snapshot or one stack.

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from podleap._core import Error
+from podleap.arrays import Matrix
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -44,7 +44,7 @@ class Team:
                 time.sleep(pause)
                 pause = min(1.5 * pause, 0.01)
 
-    def sum(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def sum(self, values: Matrix) -> Matrix:
         if not self.comm:
             return values
         total = np.empty(values.shape)

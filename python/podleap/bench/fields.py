@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from podleap import _core
+from podleap.arrays import Array
 from podleap.bench.timing import Call, Result, race
-from podleap.fields import Array
 from podleap.model import Model, load
 
 LEAP_SNAPSHOTS = 80
@@ -63,6 +63,17 @@ class _Bench:
         }
         return Result(part, job, timings, errors, ratios)
 
+    def _error(self, run: Call, fields: dict[str, Array], coefficients: Array) -> float:
+        """Of what `run` writes into `fields`, at about 10,000 points."""
+        for values in fields.values():
+            values[...] = 0
+        run()
+        some = np.flatnonzero(self.metric)[:: len(self.state) // 10_000 + 1]
+        found = np.concatenate(
+            [values.reshape(*coefficients.shape[:-1], -1) for values in fields.values()], axis=-1
+        )
+        return _difference(found[..., some], self.mean[some] + coefficients @ self.modes[:, some])
+
     def project(self, job: str, budget: float) -> Result:
         fields, work = self.model.layout.split(self.state), np.empty_like(self.state)
 
@@ -89,12 +100,7 @@ class _Bench:
         runs["NumPy"] = lambda: np.add(
             np.matmul(self.coefficients, self.modes, out=out), self.mean, out=out
         )
-        some = np.flatnonzero(self.metric)[:: len(out) // 10_000 + 1]
-        exact, errors = self.mean[some] + self.leap[0] @ self.modes[:, some], {}
-        for name, run in runs.items():
-            out[:] = 0
-            run()
-            errors[name] = _difference(out[some], exact)
+        errors = {name: self._error(run, fields, self.leap[0]) for name, run in runs.items()}
         return self.result("reconstruct", job, runs, errors, budget)
 
     def reconstruct_leap(self, job: str, budget: float) -> Result:
@@ -104,42 +110,37 @@ class _Bench:
         runs: dict[str, Call] = {
             name: partial(one.reconstruct, self.leap, out=fields) for name, one in ours.items()
         }
-        timings = race(
-            runs | {"sgemm": partial(np.matmul, self.leap.astype(np.float32), self.modes, out=out)},
-            budget,
-        )
+        errors = {name: self._error(run, fields, self.leap) for name, run in runs.items()}
+        runs["sgemm"] = partial(np.matmul, self.leap.astype(np.float32), self.modes, out=out)
+        timings = race(runs, budget)
         ratios = {
             "over sgemm": timings["sgemm"].median / timings["podleap"].median,
             "2 threads over 1": timings["podleap"].median / timings["podleap, 2 threads"].median,
         }
-        return Result(f"reconstruct {LEAP_SNAPSHOTS}", job, timings, ratios=ratios)
+        return Result(f"reconstruct {LEAP_SNAPSHOTS}", job, timings, errors, ratios)
 
     def layouts(self, job: str, budget: float) -> Iterator[Result]:
         plain = self.model.layout.split(self.state)
-        hosts = {"podleap": (self.ours["podleap"], plain)}
-        for name, make in LAYOUTS.items():
+        exact = self.ours["podleap"].project(plain)
+        runs: dict[str, dict[str, Call]] = {"project": {}, "reconstruct": {}}
+        errors: dict[str, dict[str, float]] = {"project": {}, "reconstruct": {}}
+        for layout, make in ({"": lambda shape: np.zeros(shape, np.float32)} | LAYOUTS).items():
+            name, model = f"podleap, {layout}" if layout else "podleap", load(self.model)
             fields = {key: make(values.shape) for key, values in plain.items()}
             for key, values in plain.items():
                 fields[key][...] = values
-            hosts[f"podleap, {name}"] = load(self.model), fields
-        exact = self.ours["podleap"].project(plain)
-        errors = {
-            name: _difference(one.project(fields), exact) for name, (one, fields) in hosts.items()
-        }
-        for part in ("project", "reconstruct"):
-            runs: dict[str, Call] = {
-                name: partial(one.project, fields)
-                if part == "project"
-                else partial(one.reconstruct, self.leap[0], out=fields)
-                for name, (one, fields) in hosts.items()
-            }
-            timings = race(runs, budget)
+            runs["project"][name] = partial(model.project, fields)
+            runs["reconstruct"][name] = write = partial(model.reconstruct, self.leap[0], out=fields)
+            errors["project"][name] = _difference(model.project(fields), exact)
+            errors["reconstruct"][name] = self._error(write, fields, self.leap[0])
+        for part, contenders in runs.items():
+            timings = race(contenders, budget)
             ratios = {
                 f"{name} over C order": timings["podleap"].median
                 / timings[f"podleap, {name}"].median
                 for name in LAYOUTS
             }
-            yield Result("layouts", f"{part}, {job}", timings, errors, ratios)
+            yield Result("layouts", f"{part}, {job}", timings, errors[part], ratios)
 
 
 def _difference(found: Array, exact: Array) -> float:

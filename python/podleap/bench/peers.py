@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.special import expit
 from torch import nn
 
+from podleap.arrays import Array
 from podleap.forecasters.learning import network as layers
 from podleap.forecasters.learning.script import from_archive
 from podleap.model import Model
 
-Array = NDArray[Any]
 Network = Callable[[Array], Array]
 """From (members, window, modes) to (members, ahead, modes)."""
 
@@ -57,10 +56,8 @@ def _lstm_in_numpy(from_input: Array, from_hidden: Array, *biases: Array) -> Net
 
 
 def _in_numpy(module: nn.Module) -> Network:
-    inner, own = (
-        map(_in_numpy, module.children()),
-        [t.numpy() for t in module.state_dict().values()],
-    )
+    inner = map(_in_numpy, module.children())
+    own = [tensor.numpy() for tensor in module.state_dict().values()]
     match module:
         case nn.Sequential():
             steps = list(inner)

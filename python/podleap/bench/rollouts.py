@@ -13,7 +13,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from podleap import _core
-from podleap.bench.peers import Array, Network, peers_of
+from podleap.arrays import Array
+from podleap.bench.peers import Network, peers_of
 from podleap.bench.timing import Result, at_peak, race
 from podleap.forecasters.architecture import Layer
 from podleap.model import Model, load

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from podleap import _core
+from podleap.arrays import Array
 from podleap.forecasters.architecture import Architecture
 from podleap.forecasters.forecaster import Forecaster
 from podleap.layout import Layout
@@ -44,7 +45,7 @@ def write_model(path: Path, layout: Layout, forecaster: Forecaster) -> Path:
     size, modes, rng = layout.size, forecaster.modes, np.random.default_rng(0)
     writer = _core.FolderWriter(path, None, True)
 
-    def add(name: str, row: np.ndarray) -> None:
+    def add(name: str, row: Array) -> None:
         writer.append(name, row[None], [(0, len(row))], len(row))
 
     mean = np.zeros(size)

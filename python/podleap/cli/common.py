@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import signal
 import sys
 from collections.abc import Sequence
@@ -51,6 +52,15 @@ def world() -> Intracomm:
 def running_world() -> Intracomm | None:
     module = sys.modules.get("mpi4py.MPI")
     return module.COMM_WORLD if module else None
+
+
+def stored_kind(path: str | Path) -> str | None:
+    """Whether it is a model, a recording or a checkpoint, if any."""
+    from podleap import _core
+
+    if not Path(path, "manifest.json").exists():
+        return None
+    return str(json.loads(_core.Folder(path).manifest)["kind"])
 
 
 def say(*lines: str) -> None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from podleap.cli.option_groups import Given, option_group
 
 if TYPE_CHECKING:
     from podleap.snapshots import Snapshots
@@ -41,42 +39,22 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
 }
 
 
-@dataclass(frozen=True)
-class Reader:
-    options: dict[str, Any]
-
-    def open(self, sources: list[str]) -> Snapshots:
-        from podleap.snapshots import open_snapshots
-
-        named = all(
-            "=" in source and not Path(source).exists() and "/" not in source.partition("=")[0]
-            for source in sources
-        )
-        return open_snapshots(
-            dict(source.split("=", 1) for source in sources) if named else sources, **self.options
-        )
-
-
-def reads_snapshots(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options above to a command, which gets them as its argument `reader`."""
-
-    @functools.wraps(command)
-    def with_reader(**arguments: Any) -> None:
-        given = {
-            name: value for name in _OPTIONS if (value := arguments.pop(name, None)) is not None
-        }
-        command(**arguments, reader=Reader(given))
-
-    signature = inspect.signature(command, eval_str=True)
-    parameters = [one for one in signature.parameters.values() if one.name != "reader"] + [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[kind | None, Option(help=text)],
-        )
+reads_snapshots = option_group(
+    "reading",
+    {
+        name: (kind, Option(help=text, metavar="TEXT" if kind == list[str] else None))
         for name, (kind, text) in _OPTIONS.items()
-    ]
-    with_reader.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_reader.__annotations__ = {one.name: one.annotation for one in parameters}
-    return with_reader
+    },
+)
+
+
+def open_data(sources: list[str], reading: Given) -> Snapshots:
+    from podleap.snapshots import open_snapshots
+
+    named = all(
+        "=" in source and not Path(source).exists() and "/" not in source.partition("=")[0]
+        for source in sources
+    )
+    return open_snapshots(
+        dict(source.split("=", 1) for source in sources) if named else sources, **reading
+    )

@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 
 from podleap.cli.common import Output, Overwrite, say
-from podleap.cli.data import Reader, Sources, reads_snapshots
+from podleap.cli.data import Sources, open_data, reads_snapshots
+from podleap.cli.option_groups import Given
 
 
 @reads_snapshots
 def export(
-    sources: Sources, output: Output, *, overwrite: Overwrite = False, reader: Reader
+    sources: Sources, output: Output, *, overwrite: Overwrite = False, reading: Given
 ) -> None:
     """Write snapshots, a hybrid run, or a model's mean and modes as HDF5 and XDMF, for ParaView."""
     from podleap import _core
@@ -30,9 +31,7 @@ def export(
             (load(model), log.times, log.coefficients, log.rom)
             for model, log in zip(models, logs, strict=True)
         ]
-        products.export_run(
-            stages, parse_slice(reader.options.get("times"), "--times"), output, overwrite
-        )
+        products.export_run(stages, parse_slice(reading.get("times"), "--times"), output, overwrite)
     else:
-        products.export_snapshots(reader.open(sources), output, overwrite)
+        products.export_snapshots(open_data(sources, reading), output, overwrite)
     say(f"Wrote {output}. Open {output.with_suffix('.xdmf')} in ParaView.")

@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from podleap.cli.common import Device, Epochs, Output, Overwrite, Recipe, Seed, Window, say, world
-from podleap.cli.data import Reader, Sources, reads_snapshots
+from podleap.cli.data import Sources, open_data, reads_snapshots
 from podleap.cli.info import describe_model
+from podleap.cli.option_groups import Given
 
 
 @reads_snapshots
@@ -43,7 +44,7 @@ def fit(
     memory: Annotated[str, Option(help="Each rank's budget for blocks of snapshots.")] = "1G",
     precision: Annotated[str, Option(help="Of the stored modes: float32 or float64.")] = "float32",
     overwrite: Overwrite = False,
-    reader: Reader,
+    reading: Given,
 ) -> None:
     """Take the POD, train a forecaster, and calibrate it. Run it again to resume after a kill."""
     from podleap import fitting
@@ -58,7 +59,7 @@ def fit(
     comm = world()
     team, workspace = Team(comm), Path(f"{output.resolve()}.podleap-training")
     with team.together():
-        data = reader.open(sources)
+        data = open_data(sources, reading)
     model = fitting.fit(
         data,
         modes,

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from podleap.cli.common import Engine, Output, Overwrite, say
-from podleap.cli.data import Reader, Sources, reads_snapshots
+from podleap.cli.data import Sources, open_data, reads_snapshots
+from podleap.cli.option_groups import Given
 
 
 @reads_snapshots
@@ -24,13 +25,13 @@ def forecast(
     ] = 1,
     engine: Engine = "auto",
     overwrite: Overwrite = False,
-    reader: Reader,
+    reading: Given,
 ) -> None:
     """Continue the snapshots past their end, into HDF5 and XDMF. --times :N ends them sooner."""
     from podleap.model import load
     from podleap.report.products import export_forecast
 
     export_forecast(
-        load(model, engine), reader.open(sources), output, steps, seed, members, overwrite
+        load(model, engine), open_data(sources, reading), output, steps, seed, members, overwrite
     )
     say(f"Wrote {steps} snapshots to {output}.")

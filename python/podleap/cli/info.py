@@ -1,13 +1,13 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from podleap.cli.common import say
-from podleap.cli.data import Reader, Sources, reads_snapshots
+from podleap.cli.common import say, stored_kind
+from podleap.cli.data import Sources, open_data, reads_snapshots
+from podleap.cli.option_groups import Given
 
 if TYPE_CHECKING:
     from podleap.layout import Layout
@@ -72,33 +72,29 @@ def info(
     sources: Sources,
     *,
     verify: Annotated[bool, Option("--verify", help="Read every value, and check it.")] = False,
-    reader: Reader,
+    reading: Given,
 ) -> None:
     """Say what a model, a checkpoint or some snapshots hold."""
     from podleap import _core
     from podleap.layout import Layout
     from podleap.model import Model
 
-    folder = (
-        _core.Folder(sources[0])
-        if len(sources) == 1 and Path(sources[0], "manifest.json").exists()
-        else None
-    )
-    manifest: Any = json.loads(folder.manifest) if folder else {"kind": "files"}
-    if manifest["kind"] == "model":
+    kind = stored_kind(sources[0]) if len(sources) == 1 else None
+    if kind == "model":
         say(*describe_model(Model(sources[0])))
-    elif manifest["kind"] == "checkpoint":
+    elif kind == "checkpoint":
+        manifest = json.loads(_core.Folder(sources[0]).manifest)
         coupler = ", with a Coupler" if manifest["coupler"] else ""
         say(
             f"Checkpoint at t = {manifest['time']:g}{coupler}",
             *_describe_fields(Layout.from_manifest(manifest["host"]["bound"])),
         )
     else:
-        data = reader.open(sources)
+        data = open_data(sources, reading)
         say(*_describe_snapshots(data))
-        for row in range(len(data) if verify and not folder else 0):
+        for row in range(len(data) if verify and not kind else 0):
             data.read([row])
     if verify:
-        if folder:
-            folder.verify()
+        if kind:
+            _core.Folder(sources[0]).verify()
         say("Every value is sound.")

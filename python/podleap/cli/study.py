@@ -1,20 +1,13 @@
 from __future__ import annotations
 
 from podleap.cli.common import Device, Epochs, Output, Overwrite, Recipe, Seed, Window, say, world
-from podleap.cli.data import Reader, Sources, reads_snapshots
-from podleap.cli.evaluate import (
-    CrossStream,
-    Homogeneous,
-    Probes,
-    Slices,
-    Steps,
-    Streamwise,
-    Velocity,
-    say_metrics,
-)
+from podleap.cli.data import Sources, open_data, reads_snapshots
+from podleap.cli.evaluate import measures_forecasts, say_metrics
+from podleap.cli.option_groups import Given
 
 
 @reads_snapshots
+@measures_forecasts
 def study(
     sources: Sources,
     output: Output,
@@ -24,26 +17,20 @@ def study(
     epochs: Epochs = None,
     seed: Seed = 0,
     device: Device = "cpu",
-    steps: Steps = 80,
-    velocity: Velocity = None,
-    streamwise: Streamwise = None,
-    cross_stream: CrossStream = None,
-    homogeneous: Homogeneous = None,
-    probes: Probes = None,
-    slices: Slices = None,
     overwrite: Overwrite = False,
-    reader: Reader,
+    measuring: Given,
+    reading: Given,
 ) -> None:
     """Fit and compare the paper's models on one POD. Run it again to resume after a kill."""
     from podleap import report
-    from podleap.fitting.pipeline import Training
+    from podleap.fitting.arguments import Training
     from podleap.fitting.study import fit_study
     from podleap.outputs import prepare_folder
     from podleap.parallel import Team
 
     team = Team(world())
     with team.together():
-        data = reader.open(sources)
+        data = open_data(sources, reading)
     # Without --overwrite, models that stand are kept, and only a finished report is in the way.
     earlier = (
         ["report.html", "models/pod-*", "training/*.checkpoint"]
@@ -61,13 +48,7 @@ def study(
             models,
             data,
             output,
-            steps=steps,
-            velocity=velocity,
-            streamwise=streamwise,
-            cross_stream=cross_stream,
-            homogeneous=homogeneous or (),
-            probes=probes or (),
-            slices=slices or (),
+            **measuring,
             seed=seed,
             overwrite=True,
         )

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from podleap.arrays import Matrix
 from podleap.fitting.long_run import MEMBERS, Climate, Drift, affordable_members, noisy_rollouts
 from podleap.fitting.reduction import Reduction
 from podleap.forecasters.forecaster import Forecaster, forecast_from
-from podleap.forecasters.series import Matrix, Series, cut
+from podleap.forecasters.series import Series, cut
 
 LONGEST_LEAP = 1000
 SHORTEST_LEAP = 4

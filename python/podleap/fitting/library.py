@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from podleap.forecasters.series import Matrix, Rows
+from podleap.arrays import Matrix, Rows
 
 MOST_SNAPSHOTS = 256
 BUDGET_BYTES = 1 << 30

@@ -5,16 +5,15 @@ from __future__ import annotations
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from podleap import _core
-from podleap._core import Error
+from podleap.fitting.arguments import Request, Training
 from podleap.fitting.calibration import calibrate
 from podleap.fitting.reduction import Reduction, reduce_snapshots
-from podleap.fitting.selection import Request, select
+from podleap.fitting.selection import select
 from podleap.fitting.split import DEFAULT_SPLIT, split_in_time
 from podleap.fitting.storing import store_model
 from podleap.forecasters.recipes import RECIPES
@@ -28,34 +27,6 @@ from podleap.snapshots import Snapshots, open_snapshots
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
-
-
-@dataclass(frozen=True)
-class Training:
-    """The arguments of `fit` that say how a forecaster is trained and judged."""
-
-    recipe: str = "default"
-    epochs: int | None = None
-    seed: int = 0
-    device: str = "cpu"
-    period: float | None = None
-    tolerance: float = 0.05
-    workspace: PathLike | None = None
-    progress: bool = False
-
-    def check(self, data: Snapshots) -> None:
-        if find_spec("torch") is None:
-            raise Error(
-                "fitting needs PyTorch, which is not installed. "
-                "Fit elsewhere, and copy the model here."
-            )
-        if self.recipe not in RECIPES:
-            raise Error(f'the recipe is "{self.recipe}", but must be {" or ".join(RECIPES)}.')
-        for name in ("epochs", "period", "tolerance"):
-            if (value := getattr(self, name)) is not None and not 0 < value < 1e30:
-                raise Error(f"--{name} is {value}, but must be positive.")
-        if self.period and not data.interval:
-            raise Error("--period needs the snapshots' times. Give --interval.")
 
 
 def reduce_data(
@@ -86,11 +57,8 @@ def fit_reduced(
 ) -> None:
     from podleap.forecasters.learning.teaching import Lesson, archive_of
 
-    team, interval, period = (
-        reduction.basis.slab.team,
-        reduction.basis.slab.data.interval,
-        training.period,
-    )
+    slab, period = reduction.basis.slab, training.period
+    team, interval = slab.team, slab.data.interval
     train, validation = reduction.series(period)
     seen = train.over([Span(span.history, span.history, span.end) for span in validation.spans])
     recipe = RECIPES[training.recipe]
@@ -113,7 +81,7 @@ def fit_reduced(
         forecaster, archive=team.on_root(lambda: archive_of(forecaster, train.channels.shape[1]))
     )
     cost = {
-        "snapshots": len(reduction.basis.slab.data),
+        "snapshots": len(slab.data),
         "fit_seconds": round(time.perf_counter() - began, 2),
     }
     store_model(

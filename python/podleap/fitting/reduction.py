@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from podleap.arrays import Matrix, Rows
 from podleap.fitting.split import Split
-from podleap.forecasters.series import Matrix, Rows, Series
+from podleap.forecasters.series import Series
 from podleap.layout import POLYMER_COMPONENTS
 from podleap.pod import Basis
 from podleap.pod.scaling import STEADY

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from podleap._core import Error
+from podleap.arrays import Matrix
+from podleap.fitting.arguments import Request
 from podleap.fitting.long_run import (
     MEMBERS,
     STEPS,
@@ -19,66 +20,23 @@ from podleap.fitting.long_run import (
     Drift,
     affordable_members,
     noisy_rollouts,
-    with_noise,
 )
+from podleap.fitting.noise import with_noise
 from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH, Architecture
 from podleap.forecasters.forecaster import Forecaster, Validation
 from podleap.forecasters.linear import default_windows, fit_linear, score
-from podleap.forecasters.series import Matrix, Series
+from podleap.forecasters.series import Series
 from podleap.metrics.errors import SKILFUL
 from podleap.parallel import Team
 
 if TYPE_CHECKING:
     from podleap.forecasters.learning.teaching import Lesson
 
-PAPER_WINDOW = 64
-AUTO_WINDOW = 16
 # A network must beat the simpler model by this factor, and be no worse wherever that has skill.
 WORTHWHILE = 0.98
 
 # Below this error the linear model leaves a network nothing to gain.
 SOLVED = 2e-3
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `fit` that describe the forecaster."""
-
-    forecaster: Any = "auto"
-    layers: int | None = None
-    width: int | None = None
-    window: int | None = None
-    ahead: int = 1
-
-    @property
-    def kind(self) -> str:
-        if not isinstance(self.forecaster, str | os.PathLike):
-            return "module"
-        name = str(self.forecaster).lower()
-        return name if name == "auto" or name in DEFAULT_WIDTH else "file"
-
-    def check(self) -> None:
-        for name, most in (("layers", 64), ("width", 4096), ("window", 4096), ("ahead", 1024)):
-            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
-                raise Error(f"--{name} is {value}, but must be 1 to {most}.")
-        if self.kind == "file" and not Path(self.forecaster).is_file():
-            raise Error(
-                f'the forecaster "{self.forecaster}" is neither a file nor one of auto, '
-                f"{', '.join(DEFAULT_WIDTH)}."
-            )
-        if self.kind in ("file", "module") and self.window is None:
-            raise Error("a forecaster of your own needs --window: how many snapshots it reads.")
-        if (self.layers and self.kind not in DEFAULT_DEPTH) or (
-            self.width and not DEFAULT_WIDTH.get(self.kind)
-        ):
-            raise Error(
-                "--layers applies to pod-dl and pod-rdl, and --width also to linear-mlp. "
-                "Name one with --forecaster."
-            )
-
-    def window_for(self, train: Series) -> int:
-        usual = AUTO_WINDOW if self.kind == "auto" else PAPER_WINDOW
-        return self.window or max(min(usual, train.longest // 4), 1)
 
 
 @dataclass(frozen=True)
@@ -118,7 +76,7 @@ def _choose(candidates: list[Candidate]) -> tuple[Candidate, str]:
             else ""
         )
         + f"No {'model that keeps them' if steady and unsteady else 'other model'} beats "
-        f"{best.forecaster.name} " + "by 2% without being worse at some step with skill."
+        f"{best.forecaster.name} by 2% without being worse at some step with skill."
     )
 
 
@@ -172,8 +130,7 @@ def select(
     ):
         raise Error(
             f"a window of {longest} and {request.ahead} ahead need more than the {train.longest} "
-            "training and "
-            f"{lesson.validation.longest} validation snapshots of the longest run. "
+            f"training and {lesson.validation.longest} validation snapshots of the longest run. "
             "Shorten them, or record more."
         )
     climate = Climate.of(seen)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from podleap._core import Error
-from podleap.forecasters.series import Rows, Span
+from podleap.arrays import Rows
+from podleap.forecasters.series import Span
 
 DEFAULT_SPLIT = (0.7, 0.1, 0.2)
 FEWEST_TRAINING, FEWEST_VALIDATION = 8, 2
@@ -59,7 +60,7 @@ def split_in_time(runs: list[range], shares: Sequence[float]) -> Split:
     if longest[0] < FEWEST_TRAINING or longest[1] < FEWEST_VALIDATION:
         raise Error(
             f"there are too few snapshots: the longest run leaves {longest[0]} for training and "
-            f"{longest[1]} "
-            f"for validation, but a fit needs at least {FEWEST_TRAINING} and {FEWEST_VALIDATION}."
+            f"{longest[1]} for validation, but a fit needs at least {FEWEST_TRAINING} and "
+            f"{FEWEST_VALIDATION}."
         )
     return Split(train, validation)

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap import _core
+from podleap.arrays import Array, blocks
 from podleap.fitting.library import library_size, representatives
 from podleap.fitting.reduction import Reduction
 from podleap.forecasters.forecaster import Forecaster
@@ -39,10 +39,10 @@ def store_model(
     team, dtype = slab.team, basis.modes.dtype
     writer = _core.FolderWriter(path, team.comm, overwrite)
 
-    def add_fields(name: str, rows: NDArray[Any]) -> None:
+    def add_fields(name: str, rows: Array) -> None:
         writer.append(name, np.atleast_2d(rows), slab.runs, basis.layout.size)
 
-    def add_table(name: str, rows: NDArray[Any]) -> None:
+    def add_table(name: str, rows: Array) -> None:
         mine = rows.shape[1] if team.is_root else 0
         writer.append(name, rows[:, :mine], [(0, mine)], rows.shape[1])
 
@@ -66,9 +66,8 @@ def store_model(
         if obstacle
         else team.on_root(lambda: representatives(reduction.coefficients, count))
     )
-    at_once = max(slab.memory * team.size // (64 * basis.layout.size), 1)
-    for first in range(0, max(len(rows), 1), at_once):
-        some = rows[first : first + at_once]
+    for part in blocks(max(len(rows), 1), basis.layout.size, slab.memory * team.size // 64):
+        some = rows[part]
         with team.together():
             missed = slab.read(reduction.data_rows[some]) - basis.mean
             missed -= reduction.coefficients[some].astype(dtype) @ basis.modes

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from podleap._core import Error
-from podleap.fitting.pipeline import Training, fit_reduced, reduce_data
-from podleap.fitting.selection import Request
+from podleap.fitting.arguments import Request, Training
+from podleap.fitting.pipeline import fit_reduced, reduce_data
 from podleap.forecasters.architecture import Architecture
 from podleap.model import Model
 from podleap.parallel import Team
@@ -66,10 +66,8 @@ def fit_study(
         path = paths[entry.label] = (
             folder / "models" / f"{entry.kind}-{entry.layers}-t{entry.ahead}-n{entry.modes}"
         )
-        part, request = (
-            reduction.truncated(entry.modes),
-            Request(entry.kind, entry.layers, window=window, ahead=entry.ahead),
-        )
+        part = reduction.truncated(entry.modes)
+        request = Request(entry.kind, entry.layers, window=window, ahead=entry.ahead)
         if team.on_root(path.exists):
             model, values = Model(path), part.basis.singular_values
             record = model.manifest["forecaster"]["training"]

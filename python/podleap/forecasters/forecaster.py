@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from podleap import _core
+from podleap.arrays import Matrix, Rows
 from podleap.forecasters.architecture import Layer
-from podleap.forecasters.series import Matrix, Rows, Series, cut
+from podleap.forecasters.series import Series, cut
 
 
 class RollsOut(Protocol):

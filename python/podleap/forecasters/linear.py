@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from podleap.arrays import Matrix
 from podleap.forecasters.architecture import Architecture
 from podleap.forecasters.forecaster import Forecaster, Validation
-from podleap.forecasters.series import Matrix, Series, cut
+from podleap.forecasters.series import Series, cut
 
 WINDOWS = (1, 2, 3, 4, 6, 8, 12, 16)
 PENALTIES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 3e-2, 0.1, 0.3, 1)

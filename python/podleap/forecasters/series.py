@@ -5,10 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.float64]
-Rows = NDArray[np.intp]
+from podleap.arrays import Matrix, Rows
 
 
 @dataclass(frozen=True)

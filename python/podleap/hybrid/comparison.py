@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from podleap._core import Error
+from podleap.arrays import Matrix, blocks
 from podleap.hybrid.results import HybridRun
 from podleap.layout import Layout, describe
 from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes
-from podleap.metrics.moments import Matrix, ModalMoments, Moments
+from podleap.metrics.moments import ModalMoments, Moments
 from podleap.snapshots import Snapshots
 
 BATCHES = 8
@@ -21,12 +22,8 @@ EQUAL_COST, TRAINING, REFERENCE = "plain DNS of equal cost", "training snapshots
 
 
 def moments_of(data: Snapshots) -> Moments:
-    at_once = max((16 << 20) // data.layout.size, 1)
-    blocks = (
-        Moments.of(data.read(slice(first, first + at_once)))
-        for first in range(0, len(data), at_once)
-    )
-    return sum(blocks, Moments.empty(data.layout.size))
+    parts = (Moments.of(data.read(rows)) for rows in blocks(len(data), data.layout.size))
+    return sum(parts, Moments.empty(data.layout.size))
 
 
 def equal_cost_snapshots(run: HybridRun) -> int:

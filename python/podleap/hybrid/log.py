@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from podleap.arrays import Matrix
 from podleap.outputs import PathLike
 
 
 @dataclass(frozen=True)
 class Log:
     events: list[dict[str, Any]]
-    times: NDArray[np.float64]
-    coefficients: NDArray[np.float64]
+    times: Matrix
+    coefficients: Matrix
     rom: NDArray[np.bool_]
     """True for a forecast snapshot, false for one that the solver computed."""
 

@@ -7,9 +7,10 @@ import json
 import numpy as np
 
 from podleap import _core
+from podleap.arrays import Matrix, indices_of
 from podleap.hybrid.host import Host
 from podleap.layout import Layout
-from podleap.metrics.moments import Matrix, Moments
+from podleap.metrics.moments import Moments
 
 MOST_GATHERED = 1 << 25
 
@@ -41,19 +42,14 @@ class Tally:
             self._store(False, self._moments(False) + self._moments(True))
         self._store(True, Moments.empty(1))
 
-    def _indices(self) -> np.ndarray:
-        return np.concatenate(
-            [np.zeros(0, int), *(np.arange(first, first + count) for first, count in self._runs)]
-        )
-
     def bind_to(self, checkpoint: _core.Checkpoint) -> None:
         for number, values in enumerate(self._sums):
-            checkpoint.carry(f"podleap.moments.{number}", values, indices=self._indices())
+            checkpoint.carry(f"podleap.moments.{number}", values, indices=indices_of(self._runs))
 
     def whole(self) -> Moments | None:
         """Collective. Over all points, unless they are too many for one of several ranks."""
         if self._team.size > 1 and self.layout.size > MOST_GATHERED:
             return None
         everywhere = np.zeros((2, self.layout.size))
-        everywhere[:, self._indices()] = self._sums[:2]
+        everywhere[:, indices_of(self._runs)] = self._sums[:2]
         return Moments(self.counts[0], *self._team.sum(everywhere))

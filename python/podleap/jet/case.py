@@ -8,18 +8,17 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import pydantic
-from numpy.typing import NDArray
 from pydantic import Field
 from scipy.optimize import brentq
 
 from podleap._core import Error
+from podleap.arrays import Matrix
 
 BUILT_IN = Path(__file__).with_name("cases")
 MOST_BYTES = 1 << 20
 
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
-Faces = NDArray[np.float64]
 
 JET_KEYS = {
     "flow": {"entrainment", "outlet_speed", "pulse_amplitude", "pulse_period"},
@@ -78,10 +77,10 @@ class Grid(Section):
     x_stretch: Annotated[float, Field(ge=0, lt=1)] = 0.36
     axis_spacing: Positive = 0.1
 
-    def stretched_x(self, even: Faces) -> Faces:
+    def stretched_x(self, even: Matrix) -> Matrix:
         return self.length * ((1 - self.x_stretch) * even + self.x_stretch * even**2)
 
-    def stretched_y(self, even: Faces) -> Faces:
+    def stretched_y(self, even: Matrix) -> Matrix:
         def faces(rate: float, place: Any) -> Any:
             return 0.5 * self.height * np.sinh(rate * place) / np.sinh(rate)
 
@@ -123,7 +122,7 @@ class Case(Section):
     def is_jet(self) -> bool:
         return self.flow.kind == "jet"
 
-    def faces(self) -> list[Faces]:
+    def faces(self) -> list[Matrix]:
         """Along x, y and z. Only the jet's grid is stretched."""
         grid = self.grid
         x, y, z = (np.linspace(0, 1, n + 1) for n in (grid.x_cells, grid.y_cells, grid.z_cells))

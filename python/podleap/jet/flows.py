@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from podleap.fields import Array
+from podleap.arrays import Array
 from podleap.jet.case import Case
 
 DISTURBANCE = 0.05

@@ -10,7 +10,8 @@ from mpi4py import MPI
 
 from podleap import _jet
 from podleap._core import Error
-from podleap.fields import Array, Binding, BlowUp, Field, Polymer
+from podleap.arrays import Array
+from podleap.fields import Binding, BlowUp, Field, Polymer
 from podleap.jet.case import Case
 from podleap.jet.flows import body_force, initial_v
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from podleap.metrics.moments import Matrix
+from podleap.arrays import Matrix
 
 # A forecast has skill while its error is below this share of that of forecasting the mean.
 SKILFUL = 0.9

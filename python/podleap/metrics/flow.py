@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from podleap.arrays import Matrix
 from podleap.layout import FieldLayout, Layout
 from podleap.metrics.errors import relative_difference
 from podleap.metrics.jet import JetAxes, JetProfile, jet_profile
-from podleap.metrics.moments import Matrix, Moments
+from podleap.metrics.moments import Moments
 
 
 def velocity_fields(layout: Layout) -> list[FieldLayout]:

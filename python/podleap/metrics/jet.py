@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from podleap._core import Error
+from podleap.arrays import Matrix
 from podleap.layout import FieldLayout
-from podleap.metrics.moments import Matrix
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,7 @@ class JetAxes:
         if sorted(named) != list(range(len(field.shape))):
             raise Error(
                 f"the streamwise, cross-stream and homogeneous axes are {named}, but must name "
-                "each axis "
-                f'of "{field.name}" {field.shape} once, counting from 0.'
+                f'each axis of "{field.name}" {field.shape} once, counting from 0.'
             )
 
 

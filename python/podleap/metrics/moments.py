@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from podleap.arrays import Matrix
 from podleap.model import Model
-
-Matrix = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from scipy.signal import welch
 
-from podleap.metrics.moments import Matrix
+from podleap.arrays import Matrix
 
 
 def spectrum(signals: Matrix, interval: float, segment: int) -> tuple[Matrix, Matrix]:

@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import Layout
 from podleap.parallel import Team
-from podleap.pod.gram import Matrix, leading_spectrum
+from podleap.pod.gram import leading_spectrum
 from podleap.pod.scaling import scaled_layout
 from podleap.pod.slab import DEFAULT_MEMORY, Slab, centre, parse_bytes
 from podleap.progress import progress_bar
 from podleap.snapshots import open_snapshots
-from podleap.snapshots.base import Rows
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -36,7 +35,7 @@ class Basis:
     slab: Slab
     mean: Matrix
     variance: Matrix
-    modes: NDArray[Any]
+    modes: Array
     singular_values: Matrix
     coefficients: Matrix
     total_energy: float

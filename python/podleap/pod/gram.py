@@ -6,17 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import eigh
 from scipy.linalg.blas import dsyrk
 
 from podleap._core import Error
+from podleap.arrays import Matrix, Rows, blocks, indices_of
 from podleap.pod import single
 from podleap.pod.slab import Slab, centre
 from podleap.progress import Advance
-from podleap.snapshots.base import Rows
-
-Matrix = NDArray[np.float64]
 
 # Below this share of the largest singular value, a Gram matrix no longer gives orthogonal modes.
 SMALLEST = 1e-5
@@ -55,9 +52,8 @@ def _empty_gram(size: int, slab: Slab) -> Matrix:
     if needed > 4 * slab.memory:
         raise Error(
             f"the POD needs a {size} x {size} matrix, about {needed / 2**30:.2g} GiB with its "
-            "copies. "
-            "Raise --memory to at least a quarter of that, or take fewer snapshots with --times "
-            "::2."
+            "copies. Raise --memory to at least a quarter of that, or take fewer snapshots "
+            "with --times ::2."
         )
     return np.zeros((size, size), order="F")
 
@@ -108,27 +104,25 @@ def _by_points(
     team, size = slab.team, slab.data.layout.size
     gram = _empty_gram(size, slab)
     whole_root = np.zeros(size)
-    whole_root[np.concatenate([np.arange(first, first + count) for first, count in slab.runs])] = (
-        root
-    )
+    whole_root[indices_of(slab.runs)] = root
     whole_root = team.sum(whole_root)
-    mine, height = rows[team.share(len(rows))], max(slab.memory // (64 * size), 1)
+    mine = rows[team.share(len(rows))]
 
-    def blocks(mean: Matrix) -> Iterator[Matrix]:
-        for first in range(0, len(mine), height):
-            yield slab.data.read(mine[first : first + height]) - mean
+    def less(mean: Matrix) -> Iterator[Matrix]:
+        for some in blocks(len(mine), size, slab.memory // 64):
+            yield slab.data.read(mine[some]) - mean
 
     with team.together():
-        total = sum((block.sum(axis=0) for block in blocks(np.zeros(size))), np.zeros(size))
+        total = sum((block.sum(axis=0) for block in less(np.zeros(size))), np.zeros(size))
     mean = team.sum(total) / len(rows)
     with team.together():
-        for block in blocks(mean):
+        for block in less(mean):
             dsyrk(1.0, (block * whole_root).T, 1.0, gram, overwrite_c=True)
             advance(len(block) / len(mine))
     gram = team.sum(gram)
     values, vectors, energy_total = team.on_root(lambda: _leading(gram, modes, energy))
     with team.together():
-        parts = [block @ (whole_root[:, None] * vectors / values) for block in blocks(mean)]
+        parts = [block @ (whole_root[:, None] * vectors / values) for block in less(mean)]
     return Spectrum(
         values, np.concatenate([part for held in team.gather(parts) for part in held]), energy_total
     )

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from podleap.arrays import Rows
 from podleap.layout import Layout
 from podleap.pod.slab import Slab, centre
-from podleap.snapshots.base import Rows
 
 # A group that varies by less than this, relative to its own size or to the liveliest group, is
 # steady, and what variance it has is round-off.

@@ -14,11 +14,9 @@ from scipy.linalg.blas import sgemm
 from threadpoolctl import threadpool_info
 
 from podleap._core import add_gram
+from podleap.arrays import Matrix, Rows
 from podleap.pod.slab import Slab, centre
 from podleap.progress import Advance
-from podleap.snapshots.base import Rows
-
-Matrix = NDArray[np.float64]
 
 # The energy of R over that of the last mode. Beyond the first, float32 is not accurate enough.
 LARGEST_REMAINDER, AIMED_REMAINDER = 3e4, 2e3

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
-from podleap.snapshots.base import Rows, Snapshots
+from podleap.snapshots.base import Snapshots
 
 DEFAULT_MEMORY = 1 << 30
 PANEL_BYTES = 12 << 20
@@ -29,9 +29,7 @@ def parse_bytes(size: int | float | str) -> int:
     return amount
 
 
-def centre(
-    values: NDArray[Any], dtype: Any, out: NDArray[Any] | None = None
-) -> tuple[NDArray[Any], NDArray[np.float64]]:
+def centre(values: Array, dtype: Any, out: Array | None = None) -> tuple[Array, Matrix]:
     """The values less their mean in time, and that mean.
 
     The first snapshot is removed first, so that a large mean costs the sum no accuracy.
@@ -50,7 +48,7 @@ class Panel:
     field: FieldLayout
     local: slice
     """Its place in the slab."""
-    values: NDArray[Any]
+    values: Array
 
 
 class Slab:
@@ -78,7 +76,7 @@ class Slab:
             for name, share in self.shares.items()
         ]
 
-    def metric(self, layout: Layout) -> NDArray[np.float64]:
+    def metric(self, layout: Layout) -> Matrix:
         """The diagonal of the inner product."""
         return np.concatenate(
             [self.weights[local] * layout[name].scale ** 2 for name, local in self.local.items()]
@@ -89,10 +87,8 @@ class Slab:
         name, local = next(
             (name, local) for name, local in self.local.items() if first < local.stop
         )
-        start, count = (
-            self.data.layout[name].offset + self.shares[name].start + first - local.start,
-            min(width, local.stop - first),
-        )
+        start = self.data.layout[name].offset + self.shares[name].start + first - local.start
+        count = min(width, local.stop - first)
         return slice(start, start + count), slice(first, first + count)
 
     def _blocks(self, width: int) -> Iterator[tuple[FieldLayout, slice, slice]]:
@@ -125,7 +121,7 @@ class Slab:
                     field, slice(local.start + first, local.start + first + values.shape[1]), values
                 )
 
-    def read(self, rows: Rows) -> NDArray[np.float64]:
+    def read(self, rows: Rows) -> Matrix:
         values = np.empty((len(rows), self.size))
         for panel in self.panels(rows):
             values[:, panel.local] = panel.values

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from podleap._core import Error
+from podleap.arrays import Matrix, Rows, blocks
 from podleap.forecasters.forecaster import RollsOut, Validation, forecast_from
 from podleap.forecasters.linear import default_windows, fit_linear
-from podleap.forecasters.series import Matrix, Rows, Series, Span, cut
+from podleap.forecasters.series import Series, Span, cut
 from podleap.layout import describe
 from podleap.model import Model
 from podleap.snapshots import Snapshots
@@ -31,10 +32,9 @@ def project_rows(model: Model, data: Snapshots, rows: Rows) -> Matrix:
             f"model {model.path} was fitted at the interval {model.interval}, but the data has "
             f"{data.interval}."
         )
-    at_once = max((8 << 20) // data.layout.size, 1)
-    blocks = (data.fields(rows[first : first + at_once]) for first in range(0, len(rows), at_once))
+    parts = (data.fields(rows[some]) for some in blocks(len(rows), data.layout.size))
     return np.concatenate(
-        [model.project({name: block[name] for name in model.layout}) for block in blocks]
+        [model.project({name: block[name] for name in model.layout}) for block in parts]
     )
 
 
@@ -93,11 +93,15 @@ def _linear_baseline(model: Model) -> RollsOut:
     )
 
 
+def _pod_of(model: Model) -> bytes:
+    return model.singular_values.astype(np.float32).tobytes()
+
+
 def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
     """Models with the same POD share their baselines. All get the same test span."""
     bases: dict[bytes, Model] = {}
     for model in models.values():
-        bases.setdefault(model.singular_values.astype(np.float32).tobytes(), model)
+        bases.setdefault(_pod_of(model), model)
     values = {key: project_rows(model, data, np.arange(len(data))) for key, model in bases.items()}
     spans = [
         Span(
@@ -109,20 +113,13 @@ def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
     ]
     series = {key: Series(values[key], data.times, spans) for key in bases}
     contenders = [
-        Contender(
-            name, "model", model, series[model.singular_values.astype(np.float32).tobytes()], model
-        )
+        Contender(name, "model", model, series[_pod_of(model)], model)
         for name, model in models.items()
     ]
     counts = [model.modes for model in bases.values()]
     for number, (key, model) in enumerate(bases.items(), 1):
-        suffix = (
-            ""
-            if len(bases) == 1
-            else f", N = {model.modes}"
-            if counts.count(model.modes) == 1
-            else f", POD {number}"
-        )
+        label = f", N = {model.modes}" if counts.count(model.modes) == 1 else f", POD {number}"
+        suffix = label if len(bases) > 1 else ""
         contenders.append(
             Contender(
                 f"linear baseline{suffix}", "linear", model, series[key], _linear_baseline(model)

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
+from podleap.arrays import Matrix
 from podleap.layout import FieldLayout
-from podleap.metrics.moments import Matrix
 
 # Names are a user's text, so a dollar sign in one is not mathematics.
 STYLE: Any = {

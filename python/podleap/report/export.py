@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array, Matrix, blocks
 from podleap.layout import FieldLayout, Layout
 from podleap.outputs import check_free, replacing
 
-Fields = Mapping[str, NDArray[Any]]
-BLOCK_VALUES = 8 << 20
+Fields = Mapping[str, Array]
 
 
 def check_export_path(path: Path, overwrite: bool) -> None:
@@ -49,7 +47,7 @@ def _item(parent: Element, dataset: h5py.Dataset, name: str) -> None:
 
 
 def _describe(
-    file: h5py.File, name: str, layout: Layout, series: str, times: NDArray[np.float64]
+    file: h5py.File, name: str, layout: Layout, series: str, times: Matrix
 ) -> ElementTree:
     """Points are given one by one, since XDMF's rectilinear grids would swap the axes."""
     root = Element("Xdmf", Version="2.0")
@@ -96,11 +94,11 @@ def _describe(
 def export_series(
     path: Path,
     layout: Layout,
-    times: NDArray[np.float64],
+    times: Matrix,
     read: Callable[[slice], Fields],
     *,
     series: str = "",
-    extras: Mapping[str, NDArray[Any]] | None = None,
+    extras: Mapping[str, Array] | None = None,
 ) -> None:
     """Writes what `read` gives for each stretch of `times` under `series`, a few at a time."""
     with (
@@ -112,9 +110,7 @@ def export_series(
         file["mode" if series else "t"] = times
         for name, values in (extras or {}).items():
             file[name] = values
-        at_once = max(BLOCK_VALUES // layout.size, 1)
-        for first in range(0, len(times), at_once):
-            stretch = slice(first, min(first + at_once, len(times)))
+        for stretch in blocks(len(times), layout.size):
             for name, values in read(stretch).items():
                 file.require_dataset(
                     series + name, (len(times), *layout[name].shape), values.dtype

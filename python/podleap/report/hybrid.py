@@ -11,9 +11,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from podleap.arrays import Matrix
 from podleap.layout import Layout
 from podleap.metrics.flow import FlowStatistics, velocity_fields
-from podleap.metrics.moments import Matrix, Moments
+from podleap.metrics.moments import Moments
 from podleap.outputs import replacing, write_json
 from podleap.report.drawing import STYLE, Plane, add_legend, draw_fields, line_styles, panels
 from podleap.report.figures import draw_jet

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
-from podleap.metrics.moments import Matrix
+from podleap.arrays import Array, Matrix
 from podleap.model import Model
 from podleap.report.contenders import project_rows
 from podleap.report.export import Fields, check_export_path, export_series
@@ -54,7 +53,7 @@ def export_model(model: Model, path: Path, overwrite: bool) -> None:
 
 
 def export_run(
-    stages: Sequence[tuple[Model, Matrix, Matrix, NDArray[Any]]],
+    stages: Sequence[tuple[Model, Matrix, Matrix, Array]],
     chosen: slice,
     path: Path,
     overwrite: bool,

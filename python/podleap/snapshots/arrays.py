@@ -7,14 +7,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap import _core
 from podleap._core import Error
+from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout, describe
 from podleap.snapshots import grid
 from podleap.snapshots.axes import Piece
-from podleap.snapshots.base import Rows, Run
+from podleap.snapshots.base import Run
 from podleap.snapshots.formats import READ_FAILURES
 from podleap.snapshots.options import Options
 from podleap.snapshots.selection import select
@@ -49,7 +49,7 @@ class ArrayRun(Run):
         self._sources = {one.name: one.source for one in selected}
         self._check_alike()
         self._axes: dict[str, list[range]] = {}
-        self._widths: dict[str, list[grid.Line]] = {}
+        self._widths: dict[str, list[Matrix]] = {}
         fields = []
         for one in selected:
             component = first.components[one.source]
@@ -77,7 +77,7 @@ class ArrayRun(Run):
         self.layout = Layout(fields)
         if len({field.shape for field in self.layout.polymer}) > 1:
             raise Error(f"{self.origin}: the components that --polymer names differ in shape.")
-        self._root: tuple[Any, NDArray[np.float64]] | None = None
+        self._root: tuple[Any, Matrix] | None = None
         if self.layout.polymer:
             self.read(np.array([0]), self.layout.polymer[0], slice(0, 1))
 
@@ -98,7 +98,7 @@ class ArrayRun(Run):
                     "name each: u='u_*.npy'."
                 )
 
-    def _read_stored(self, rows: Rows, name: str, points: slice) -> NDArray[Any]:
+    def _read_stored(self, rows: Rows, name: str, points: slice) -> Array:
         source = self._sources[name]
         dtype = (
             np.float32
@@ -136,14 +136,12 @@ class ArrayRun(Run):
                 wanted = wanted[len(local) :]
         return out
 
-    def read(self, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
+    def read(self, rows: Rows, field: FieldLayout, points: slice) -> Array:
         if not field.polymer:
             return self._read_stored(rows, field.name, points)
         # Each component of the root needs all of the host's, so keep them for the next call.
-        names, key = (
-            [one.name for one in self.layout.polymer],
-            (rows.tobytes(), points.start, points.stop),
-        )
+        names = [one.name for one in self.layout.polymer]
+        key = rows.tobytes(), points.start, points.stop
         if self._root is None or self._root[0] != key:
             self._root = None
             stored = np.stack([self._read_stored(rows, name, points) for name in names])
@@ -155,7 +153,7 @@ class ArrayRun(Run):
             self._root = key, root
         return np.asarray(self._root[1][names.index(field.name)])
 
-    def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]:
+    def weights(self, field: FieldLayout, points: slice) -> Matrix:
         weights = np.ones(points.stop - points.start)
         if widths := self._widths[field.name]:
             for line, index in zip(

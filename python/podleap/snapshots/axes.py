@@ -1,20 +1,18 @@
-"""Which arrays of a file are fields, and which of their axes are time, components and space."""
+"""Which axes of a file's fields are time, components and space."""
 
 from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array
 from podleap.layout import describe
-from podleap.snapshots.options import Options, words
+from podleap.snapshots.options import Options
+from podleap.snapshots.selection import field_variables
 from podleap.snapshots.variables import COMPONENT, RUN, TIME_NAMES, Container, Variable
-
-SPACE_NAMES = ("x", "y", "z")
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Component:
     def snapshots(self) -> int:
         return 1 if self.time_axis is None else self.variable.shape[self.time_axis]
 
-    def read(self, times: slice, space: list[slice]) -> NDArray[Any]:
+    def read(self, times: slice, space: list[slice]) -> Array:
         """(times, *space)"""
         parts = dict(zip(self.space_axes, space, strict=True))
         parts |= {axis: slice(index, index + 1) for axis, index in self.fixed.items()}
@@ -60,14 +58,14 @@ class Piece:
 
     container: Container
     components: dict[str, Component]
-    times: NDArray[Any] | None
+    times: Array | None
 
     @property
     def snapshots(self) -> int:
         return next(iter(self.components.values())).snapshots
 
 
-def _times_of(container: Container) -> NDArray[Any] | None:
+def _times_of(container: Container) -> Array | None:
     if container.times is not None:
         return np.ravel(container.times)
     variable = container.named(*TIME_NAMES)
@@ -94,7 +92,7 @@ def _time_axis(
     variable: Variable,
     where: str,
     container: Container,
-    times: NDArray[Any] | None,
+    times: Array | None,
     options: Options,
 ) -> int | None:
     if options.lacks_time_axis:
@@ -150,52 +148,11 @@ def _expand(
     return components
 
 
-def _candidates(
-    container: Container, times: NDArray[Any] | None, options: Options
-) -> dict[str, Variable]:
-    """The variables that hold fields, by their shortest unambiguous names."""
-    numeric = {path: one for path, one in container.variables.items() if one.is_numeric}
-    leaves = [path.rpartition("/")[2] for path in numeric]
-    short = {
-        path: leaf if leaves.count(leaf) == 1 else path
-        for path, leaf in zip(numeric, leaves, strict=True)
-    }
-    asked = [word.rpartition("=")[2].strip(" /") for word in words(options.fields)]
-    polymer = options.polymer_spec[1]
-    chosen = {}
-    for path, variable in numeric.items():
-        wanted = [
-            word
-            for word in asked + polymer
-            for name in (path, short[path])
-            if name in (word, word.rpartition("_")[0])
-        ]
-        name = path if any("/" in word for word in wanted) else short[path]
-        is_axis = (
-            name.lower() in (*TIME_NAMES, *SPACE_NAMES)
-            or name in variable.dims
-            or path.startswith("coordinates/")
-        )
-        one_step = options.lacks_time_axis or (times is not None and len(times) == 1)
-        # Beside a series, an array without its time axis is a mesh, a mask or a mean.
-        varies = times is None or one_step or len(times) in variable.shape
-        large = not variable.is_line or (one_step and max(variable.shape, default=1) > 1)
-        if wanted or (not asked and large and varies and not is_axis):
-            chosen[name] = variable
-    if not chosen:
-        held = describe({path: one.shape for path, one in numeric.items()}) or "no array of numbers"
-        lacking = f"none of {', '.join(asked)}" if asked else "no field that varies in time"
-        raise Error(
-            f"{container.origin} has {lacking}. It holds {held}. Name the fields with --fields."
-        )
-    return chosen
-
-
 def arrange(container: Container, options: Options) -> list[Piece]:
     """One piece for each run that the container has a part of."""
     times = _times_of(container)
     components: dict[str, Component] = {}
-    for name, variable in _candidates(container, times, options).items():
+    for name, variable in field_variables(container, times, options).items():
         where = f"{describe({name: variable.shape})} in {container.origin}"
         components |= _expand(
             name, variable, _time_axis(variable, where, container, times, options), where, options

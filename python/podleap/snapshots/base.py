@@ -6,34 +6,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout, describe
 from podleap.parallel import Team
-
-Rows = NDArray[np.intp]
 
 
 class Run(ABC):
     """One trajectory. Its fields are read one at a time, as flat stretches."""
 
     layout: Layout
-    times: NDArray[np.float64]
+    times: Matrix
     """Snapshot numbers, if there is no interval."""
     interval: float | None
     origin: str
     cropped = False
 
     @abstractmethod
-    def read(self, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
+    def read(self, rows: Rows, field: FieldLayout, points: slice) -> Array:
         """(rows, points) of float32 or float64, which may be a view of the user's own array."""
 
     @abstractmethod
-    def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]: ...
+    def weights(self, field: FieldLayout, points: slice) -> Matrix: ...
 
     def verify(self, rows: Rows, team: Team) -> None:  # noqa: B027
         """Collective. Raise if these snapshots were altered, where the format can tell."""
@@ -71,7 +69,7 @@ class Snapshots:
         return self.runs[0].interval
 
     @property
-    def times(self) -> NDArray[np.float64]:
+    def times(self) -> Matrix:
         return np.concatenate([run.times for run in self.runs])
 
     @property
@@ -88,7 +86,7 @@ class Snapshots:
 
     def read(
         self, times: slice | Sequence[int] | Rows = slice(None), points: slice = slice(None)
-    ) -> NDArray[Any]:
+    ) -> Array:
         """Some snapshots, by number, on a stretch of the reduced vector. Masked points are 0."""
         rows = np.atleast_1d(np.arange(len(self))[times])
         first, end, step = points.indices(self.layout.size)
@@ -103,7 +101,7 @@ class Snapshots:
         ]
         return _join(columns, 1)
 
-    def fields(self, times: slice | Sequence[int] | Rows) -> dict[str, NDArray[Any]]:
+    def fields(self, times: slice | Sequence[int] | Rows) -> dict[str, Array]:
         """The same as one array per field, time first."""
         return {
             name: self.read(times, field.points).reshape(-1, *field.shape)
@@ -114,7 +112,7 @@ class Snapshots:
         """Which points are NaN throughout."""
         return np.concatenate([_mask(self.runs[0], *piece) for piece in self.layout.pieces(points)])
 
-    def weights(self, points: slice) -> NDArray[np.float64]:
+    def weights(self, points: slice) -> Matrix:
         """Quadrature weights, 0 where masked."""
         pieces = [self.runs[0].weights(*piece) for piece in self.layout.pieces(points)]
         return np.where(self.mask(points), 0, np.concatenate(pieces))
@@ -124,7 +122,7 @@ class Snapshots:
             run.verify(part, team)
 
 
-def _join(blocks: list[NDArray[Any]], axis: int) -> NDArray[Any]:
+def _join(blocks: list[Array], axis: int) -> Array:
     return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis)
 
 
@@ -133,7 +131,7 @@ def _mask(run: Run, field: FieldLayout, points: slice) -> NDArray[np.bool_]:
     return np.asarray(np.isnan(run.read(probes, field, points)).all(axis=0))
 
 
-def _checked(run: Run, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
+def _checked(run: Run, rows: Rows, field: FieldLayout, points: slice) -> Array:
     block = run.read(rows, field, points)
     with np.errstate(all="ignore"):
         if np.isfinite(np.ones(len(block), block.dtype) @ block).all():

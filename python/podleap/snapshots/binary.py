@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array
 from podleap.snapshots.options import Options, words
 from podleap.snapshots.variables import Container, Key, Variable
 
@@ -21,7 +21,7 @@ def _strided(
 ) -> Variable:
     """Maps a little of the file at a time, so that it counts against no limit on memory."""
 
-    def read(key: Key) -> NDArray[Any]:
+    def read(key: Key) -> Array:
         ranges = [range(extent)[part] for extent, part in zip(shape, key, strict=True)]
         steps = [stride * part.step for stride, part in zip(strides, ranges, strict=True)]
         out = np.empty([len(part) for part in ranges], dtype)
@@ -34,7 +34,7 @@ def _strided(
     return Variable(shape, dtype, read)
 
 
-def _copy(path: Path, corner: int, strides: list[int], out: NDArray[Any]) -> None:
+def _copy(path: Path, corner: int, strides: list[int], out: Array) -> None:
     reaches = [(extent - 1) * stride for extent, stride in zip(out.shape, strides, strict=True)]
     if sum(reaches) > MAPPED_BYTES:
         axis = int(np.argmax(reaches))
@@ -83,8 +83,7 @@ def _stated_format(
     ):
         raise Error(
             f"{path} is not HDF5, NetCDF, MATLAB or NumPy. If it is raw binary, give --shape, "
-            "--dtype "
-            "and --order, as in --shape 128,64,32 --dtype float64 --order F."
+            "--dtype and --order, as in --shape 128,64,32 --dtype float64 --order F."
         )
     try:
         given = (

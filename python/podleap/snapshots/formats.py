@@ -12,9 +12,9 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array
 from podleap.snapshots.binary import read_npy, read_raw
 from podleap.snapshots.hdf5 import read_hdf5
 from podleap.snapshots.options import Options, words
@@ -26,7 +26,7 @@ READ_FAILURES = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 def _read_netcdf(path: Path) -> list[Container]:
     import netCDF4
 
-    def read(name: str, key: Key) -> NDArray[Any]:
+    def read(name: str, key: Key) -> Array:
         with netCDF4.Dataset(path) as file:
             values: Any = np.ma.asarray(file[name][key or ...])
         return np.asarray(values.astype(np.result_type(values, np.float32)).filled(np.nan))

@@ -5,22 +5,20 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
-from podleap.snapshots.axes import SPACE_NAMES, Component
+from podleap.arrays import Matrix
+from podleap.snapshots.axes import Component
 from podleap.snapshots.options import Options, words
-from podleap.snapshots.variables import Container
-
-Line = NDArray[np.float64]
+from podleap.snapshots.variables import SPACE_NAMES, Container
 
 
-def is_stretched(line: Line) -> bool:
+def is_stretched(line: Matrix) -> bool:
     steps = np.diff(line)
     return len(line) > 2 and bool(np.ptp(steps) > 0.01 * np.abs(steps).mean())
 
 
-def _line(container: Container, name: str) -> Line | None:
+def _line(container: Container, name: str) -> Matrix | None:
     """Also takes a mesh that varies along one axis only."""
     variable = container.named(name)
     if variable is None or not variable.is_numeric or len(variable.shape) > 3:
@@ -32,7 +30,7 @@ def _line(container: Container, name: str) -> Line | None:
     return mesh if mesh.ndim == 1 and np.isfinite(mesh).all() else None
 
 
-def coordinates(container: Container, component: Component, options: Options) -> list[Line]:
+def coordinates(container: Container, component: Component, options: Options) -> list[Matrix]:
     """One line for each axis of space, or none at all."""
     shape, dims = component.shape, component.variable.dims
     names = words(options.axes) or [dims[axis] for axis in component.space_axes if dims]
@@ -51,13 +49,13 @@ def coordinates(container: Container, component: Component, options: Options) ->
     if len(fitting) > 1 and options.weighted and any(map(is_stretched, lines.values())):
         raise Error(
             f'{container.origin}: the grid is stretched, and the axes of "{component.parent}" '
-            f"{shape} could be "
-            f"{' or '.join(','.join(order) for order in fitting[:2])}. Say which with --axes."
+            f"{shape} could be {' or '.join(','.join(order) for order in fitting[:2])}. "
+            "Say which with --axes."
         )
     return [lines.get(name, np.zeros(1)) for name in fitting[0]] if fitting else []
 
 
-def widths(lines: list[Line], origin: str) -> list[Line]:
+def widths(lines: list[Matrix], origin: str) -> list[Matrix]:
     """The length that each point stands for along each axis. Nothing on a uniform grid."""
     if not any(map(is_stretched, lines)):
         return []

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 from natsort import natsorted
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array
 from podleap.snapshots.variables import COMPONENT, RUN, TIME_NAMES, Container, Key, Variable
 
 
@@ -29,7 +28,7 @@ def _variable(dataset: h5py.Dataset, path: Path, dims: tuple[str, ...] = ()) -> 
     _check_sources(dataset, path)
     name, transposed = dataset.name, "MATLAB_class" in dataset.attrs
 
-    def read(key: Key) -> NDArray[Any]:
+    def read(key: Key) -> Array:
         # Opened each time, since a series may have more files than a process may keep open.
         with h5py.File(path, "r", locking=False) as file:
             return np.asarray(file[name][key[::-1]].T if transposed else file[name][key])
@@ -43,7 +42,7 @@ def _variable(dataset: h5py.Dataset, path: Path, dims: tuple[str, ...] = ()) -> 
     )
 
 
-def _time_attribute(group: h5py.Group) -> NDArray[Any] | None:
+def _time_attribute(group: h5py.Group) -> Array | None:
     times = [np.ravel(value) for key, value in group.attrs.items() if key.lower() in TIME_NAMES]
     return times[0] if times and times[0].dtype.kind in "fiu" else None
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap import _core
 from podleap._core import Error
+from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
 from podleap.snapshots.arrays import chosen_rows
-from podleap.snapshots.base import Rows, Run
+from podleap.snapshots.base import Run
 from podleap.snapshots.options import Options
 from podleap.snapshots.selection import select
 from podleap.snapshots.window import cropped_axes
@@ -66,7 +65,7 @@ class RecordedRun(Run):
         self.layout = Layout(fields)
         self.cropped = self.layout.size != stored.size
 
-    def _read(self, array: str, rows: list[int], field: FieldLayout, points: slice) -> NDArray[Any]:
+    def _read(self, array: str, rows: list[int], field: FieldLayout, points: slice) -> Array:
         stored, axes = self._stored[field.name]
         if stored.shape == field.shape:
             return self._folder.read_block(
@@ -84,25 +83,24 @@ class RecordedRun(Run):
             ]
         )
 
-    def read(self, rows: Rows, field: FieldLayout, points: slice) -> NDArray[Any]:
+    def read(self, rows: Rows, field: FieldLayout, points: slice) -> Array:
         # A checksum covers a whole snapshot. Ranks that read parts share that work in `verify`.
         if points.stop - points.start == field.size:
             self.verify(rows, Team())
         return self._read("snapshots", self._chosen[rows].tolist(), field, points)
 
-    def weights(self, field: FieldLayout, points: slice) -> NDArray[np.float64]:
+    def weights(self, field: FieldLayout, points: slice) -> Matrix:
         if points.stop - points.start == field.size:
             self.verify(np.zeros(0, int), Team())
         weights = self._read("weights", [0], field, points)[0]
         return np.asarray(weights if self._weighted else np.ones_like(weights), float)
 
     def verify(self, rows: Rows, team: Team) -> None:
-        wanted = self._unverified.intersection(self._chosen[rows].tolist())
+        mine = self._unverified.intersection(self._chosen[rows].tolist())
         if not all(team.gather(self._weights_verified)):
             self._folder.verify_rows("weights", [0], team.comm)
         # A rank may have verified some on its own, but all must name the same.
-        if any(team.gather(bool(wanted))):
-            named = self._chosen[rows].tolist() if team.comm else sorted(wanted)
-            self._folder.verify_rows("snapshots", named, team.comm)
+        if wanted := set().union(*team.gather(mine)):
+            self._folder.verify_rows("snapshots", sorted(wanted), team.comm)
         self._weights_verified = True
         self._unverified -= wanted

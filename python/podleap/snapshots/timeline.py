@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from podleap._core import Error
+from podleap.arrays import Array, Matrix
 from podleap.snapshots.axes import Piece
 from podleap.snapshots.options import Options
 
@@ -25,7 +24,7 @@ def continues(before: Piece, after: Piece) -> bool:
     return bool(abs(after.times[0] - before.times[-1] - step) <= JITTER * step)
 
 
-def _check_even(values: NDArray[Any], origins: list[str], what: str, more_advice: str) -> None:
+def _check_even(values: Array, origins: list[str], what: str, more_advice: str) -> None:
     steps = np.diff(values.astype(float))
     usual = np.median(steps) if len(steps) > 2 else steps[0]
     rounding = 2 * np.spacing(np.abs(values).max()) if values.dtype.kind == "f" else 0
@@ -44,9 +43,7 @@ def _check_even(values: NDArray[Any], origins: list[str], what: str, more_advice
     )
 
 
-def timeline(
-    pieces: list[Piece], chosen: range, options: Options
-) -> tuple[NDArray[np.float64], float | None]:
+def timeline(pieces: list[Piece], chosen: range, options: Options) -> tuple[Matrix, float | None]:
     """The times of the chosen snapshots, and their interval."""
     origins = [piece.container.origin for piece in pieces for _ in range(piece.snapshots)]
     origins = [origins[row] for row in chosen]

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from podleap.arrays import Array
 
 Key = tuple[slice, ...]
 
 TIME_NAMES = ("t", "time", "times", "sim_time")
+SPACE_NAMES = ("x", "y", "z")
 COMPONENT, RUN = "component", "run"
 
 
@@ -21,7 +23,7 @@ class Variable:
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    read: Callable[[Key], NDArray[Any]]
+    read: Callable[[Key], Array]
     dims: tuple[str, ...] = ()
     """The names of the axes, if the file gives them. COMPONENT and RUN have a meaning."""
 
@@ -39,7 +41,7 @@ class Variable:
         """MATLAB has no arrays of one axis, and meshes come as (n, 1) or (1, n)."""
         return sum(extent != 1 for extent in self.shape) <= 1
 
-    def values(self) -> NDArray[Any]:
+    def values(self) -> Array:
         return np.asarray(self.read((slice(None),) * len(self.shape)))
 
 
@@ -49,7 +51,7 @@ class Container:
 
     origin: str
     variables: dict[str, Variable] = field(default_factory=dict)
-    times: NDArray[Any] | None = None
+    times: Array | None = None
     """One time or several, where the layout tells which they are."""
     time_first: bool = False
 

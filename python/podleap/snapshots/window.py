@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from podleap._core import Error
-from podleap.snapshots.base import Rows
+from podleap.arrays import Rows
 from podleap.snapshots.options import Options
 
 

@@ -7,9 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from podleap.arrays import Matrix
 from podleap.forecasters.forecaster import Forecaster
 from podleap.forecasters.linear import regression_pairs
-from podleap.forecasters.series import Matrix, Series
+from podleap.forecasters.series import Series
 
 DROPOUT = 0.5
 # 0.5 would whiten the inputs fully, which gives their noise as much say as their signal.

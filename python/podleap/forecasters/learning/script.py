@@ -30,11 +30,8 @@ def to_archive(module: nn.Module, window: int, channels: int) -> bytes:
             scripted = torch.jit.script(module)
         except Exception as refusal:
             # Scripting needs the source, which a module typed at a prompt lacks.
-            batch, other = (
-                torch.ones(2, window, channels),
-                torch.linspace(-1, 1, 3 * window * channels).view(3, window, channels),
-            )
-            scripted = torch.jit.trace(module, batch)
+            other = torch.linspace(-1, 1, 3 * window * channels).view(3, window, channels)
+            scripted = torch.jit.trace(module, torch.ones(2, window, channels))
             if not torch.allclose(scripted(other), module(other), rtol=1e-4, atol=1e-5):
                 raise Error(f"the module can be neither scripted nor traced: {refusal}") from None
         buffer = io.BytesIO()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import hashlib
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -98,15 +97,11 @@ def _teach(
         repr(module),
         np.round(sample / sample.std(), 3).tolist(),
     )
-    name = hashlib.sha256(pickle.dumps(repr(identity))).hexdigest()[:16]
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
     checkpoint = lesson.workspace / f"{name}.checkpoint" if lesson.workspace else None
     with progress_bar(f"Training {shape.name}", lesson.recipe.epochs, lesson.progress) as advance:
         history = train(
-            Trainer(module, task, lesson.recipe, device),
-            unroll_windows,
-            lesson.seed,
-            checkpoint,
-            advance,
+            Trainer(module, task, lesson.recipe, device), lesson.seed, checkpoint, advance
         )
     record = {
         "recipe": lesson.recipe.name,

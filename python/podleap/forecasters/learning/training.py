@@ -15,8 +15,10 @@ from torch import Tensor, nn
 
 from podleap._core import Error
 from podleap.forecasters.learning.muon import Muon
+from podleap.forecasters.learning.unrolling import unroll_windows
 from podleap.forecasters.recipes import AUTHORS, BATCHES_PER_EPOCH, Recipe
 from podleap.forecasters.series import Series
+from podleap.outputs import replacing
 from podleap.progress import Advance
 
 Unroll = Callable[[nn.Module, Tensor, int, int, int], Tensor]
@@ -59,18 +61,13 @@ def _optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer
     trained = [tensor for tensor in module.parameters() if tensor.requires_grad]
     matrices = [tensor for tensor in trained if tensor.dim() == 2 and recipe.muon]
     others = [tensor for tensor in trained if tensor.dim() != 2 or not matrices]
-    return [
-        *([Muon(matrices, recipe.weight_decay)] if matrices else []),
-        *(
-            [
-                torch.optim.AdamW(
-                    others, weight_decay=0 if matrices else recipe.weight_decay, fused=True
-                )
-            ]
-            if others
-            else []
-        ),
-    ]
+    optimisers: list[torch.optim.Optimizer] = []
+    if matrices:
+        optimisers.append(Muon(matrices, recipe.weight_decay))
+    if others:
+        decay = 0 if matrices else recipe.weight_decay
+        optimisers.append(torch.optim.AdamW(others, weight_decay=decay, fused=True))
+    return optimisers
 
 
 class Trainer:
@@ -112,7 +109,7 @@ class Trainer:
             / self.variance
         )
 
-    def run_epoch(self, validate: Unroll) -> None:
+    def run_epoch(self) -> None:
         began, history = time.perf_counter(), self.history
         epoch = len(history.errors)
         self.module.train()
@@ -134,7 +131,7 @@ class Trainer:
                 optimiser.step()
         self.module.eval()
         with torch.no_grad():
-            history.errors.append(self._errors(validate, self.held_out).sqrt().tolist())
+            history.errors.append(self._errors(unroll_windows, self.held_out).sqrt().tolist())
         history.seconds.append(sum(history.seconds[-1:]) + time.perf_counter() - began)
         if history.score(epoch) <= history.score(history.best_epoch):
             history.best_epoch, self.best = epoch, copy.deepcopy(self.module.state_dict())
@@ -151,11 +148,8 @@ class Trainer:
             "module": self.module.state_dict(),
             "optimisers": [one.state_dict() for one in self.optimisers],
         }
-        path.parent.mkdir(parents=True, exist_ok=True)
-        torch.save(
-            state | {"best": self.best, "history": vars(self.history)}, path.with_suffix(".partial")
-        )
-        path.with_suffix(".partial").replace(path)
+        with replacing(path) as partial, partial.open("wb") as file:
+            torch.save(state | {"best": self.best, "history": vars(self.history)}, file)
 
     def load(self, path: Path) -> None:
         state = torch.load(path, map_location=self.values.device)
@@ -165,9 +159,7 @@ class Trainer:
         self.best, self.history = state["best"], History(**state["history"])
 
 
-def train(
-    trainer: Trainer, validate: Unroll, seed: int, checkpoint: Path | None, advance: Advance
-) -> History:
+def train(trainer: Trainer, seed: int, checkpoint: Path | None, advance: Advance) -> History:
     """Leaves the module on the CPU, with the weights of its best epoch."""
     if checkpoint and checkpoint.exists():
         trainer.load(checkpoint)
@@ -175,7 +167,7 @@ def train(
     while not trainer.finished:
         # Seeded anew each epoch, so that a resumed run draws what an unbroken one would.
         torch.manual_seed(hash((seed, len(trainer.history.errors))))
-        trainer.run_epoch(validate)
+        trainer.run_epoch()
         if checkpoint:
             trainer.save(checkpoint)
         advance(1, f"validation error {trainer.history.errors[trainer.history.best_epoch][-1]:.3f}")
