@@ -13,17 +13,10 @@ from pathlib import Path
 import numpy as np
 
 import podleap
-from podleap.hybrid.comparison import (
-    EQUAL_COST,
-    HYBRID,
-    TRAINING,
-    compare,
-    equal_cost_snapshots,
-    moments_of,
-)
 from podleap.jet import Case, Jet, load_case
 from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes
+from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, compare, moments_of
 
 FOLDER = Path(sys.argv[1])
 CHAOTIC, PERIODIC = load_case("jet2d"), load_case("jet2d-periodic")
@@ -128,9 +121,9 @@ def chaotic(name: str = "model") -> None:
         run = podleap.run_hybrid(jet, fitted, 16000, settings={"seed": seed})
         seconds, plain = time.perf_counter() - began, spun_up(CHAOTIC, seed)
         control = podleap.run_hybrid(
-            plain, fitted, 4 * equal_cost_snapshots(run), settings={"leap_snapshots": 0}
+            plain, fitted, 4 * run.summary["equal_cost_snapshots"], settings={"leap_snapshots": 0}
         )
-        tables.append(compare(run, control, reference, JetAxes(0, 1), 6).table)
+        tables.append(compare(run, control, reference, JetAxes(0, 1, end=6)).table)
         alarms = sum(
             "unlike" in event["reason"] and event["kind"] == "observe" for event in run.events
         )
@@ -156,7 +149,7 @@ def chaotic(name: str = "model") -> None:
 def other_flows() -> None:
     """The model of Wi = 100 on other flows, without and with learning."""
     fitted = model("model")
-    statistics = FlowStatistics(fitted.layout, fitted.array("weights")[0], JetAxes(0, 1), 6)
+    statistics = FlowStatistics(fitted.layout, fitted.array("weights")[0], JetAxes(0, 1, end=6))
     for weissenberg in (30, 90, 95, 110, 120):
         case = CHAOTIC.changed(flow={"weissenberg": weissenberg})
         run = podleap.run_hybrid(spun_up(case, 1), fitted, 4 * 600)

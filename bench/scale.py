@@ -35,6 +35,7 @@ coupler.check()
 opened, time = used(), 0
 while coupler.advance(time).kind != "leap":
     time += 1
+    values[0, 0, 0] = time
 leapt = used()
 if COMM.rank == 0:
     print(

@@ -1,4 +1,4 @@
-"""Runs a test's function on several MPI ranks."""
+"""Runs commands and tests' functions on this machine, on one or several MPI ranks."""
 
 import importlib
 import pickle
@@ -7,7 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from podleap._core import Error, instruction_set
+
 BIN = Path(sys.executable).parent
+_SETS = ("portable", "avx2", "avx512")
+INSTRUCTION_SETS = _SETS[: _SETS.index(instruction_set()) + 1]
 
 
 def run(*command, ranks=1, check=True, **options):
@@ -38,11 +42,9 @@ def on_ranks(count, function, *arguments):
 
 
 def message_of(action):
-    import podleap
-
     try:
         action()
-    except podleap.Error as error:
+    except Error as error:
         return str(error)
     return "no error"
 

@@ -43,6 +43,7 @@ def test_the_sweep_on_small_shapes(tmp_path, monkeypatch):
     results = list(suites.run_benchmark(None, suites.PARTS, True, 0, tmp_path))
     assert [name for result in results for name in disagreeing(result)] == []
     assert all(result.errors["podleap"] < 1e-5 for result in results[:7])
+    assert all(result.errors for result in results if len(result.timings) > 1)
     assert len({result.part for result in results}) == 9
     assert not list(tmp_path.iterdir())
 

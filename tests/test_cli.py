@@ -3,7 +3,12 @@ import sys
 
 import h5py
 import numpy as np
+import pytest
+from typer.testing import CliRunner
 
+import podleap
+from podleap.cli import app
+from podleap.fitting import study
 from ranks import command, run
 from toy import noisy_waves
 
@@ -49,6 +54,9 @@ def test_the_main_job_on_two_ranks(tmp_path):
         "no setting"
         in command(*hybrid, "--overwrite", "--set", "leap=3", check=False, cwd=tmp_path).stderr
     )
+    (tmp_path / "run" / "figures" / "mine.png").touch()
+    command(*hybrid, "--overwrite", "--no-control", **here)
+    assert (tmp_path / "run" / "figures" / "mine.png").exists()
     command("export", "run", "--times", "::2", "-o", "run.h5", cwd=tmp_path)
     with h5py.File(tmp_path / "run.h5") as file:
         assert file["u"].shape == (300, 25, 24)
@@ -75,13 +83,6 @@ def test_a_hybrid_run_needs_no_model(tmp_path):
 
 
 def test_a_study_resumes_and_refuses_other_data(tmp_path, monkeypatch, capsys):
-    import pytest
-    from typer.testing import CliRunner
-
-    import podleap
-    from podleap.cli import app
-    from podleap.fitting import study
-
     monkeypatch.setattr(study, "ENTRIES", study.ENTRIES[:1] + study.ENTRIES[6:7])
     for name, seed in (("one", 0), ("two", 1)):
         np.savez(tmp_path / name, t=np.arange(200.0), **noisy_waves(200, seed))
@@ -98,7 +99,9 @@ def test_a_study_resumes_and_refuses_other_data(tmp_path, monkeypatch, capsys):
         ]
         return CliRunner().invoke(app, arguments, catch_exceptions=False).output
 
+    (tmp_path / "study" / "training").mkdir(parents=True)
     assert invoke("one.npz").count("Fitting") == 2
+    assert (tmp_path / "study" / "training").exists()
     again = invoke("one.npz")
     assert ("Fitting" in again, "POD-DL 1, t = 5" in again) == (False, True)
     with pytest.raises(podleap.Error, match="other data"):
@@ -123,6 +126,11 @@ def test_info_shows_what_was_understood(tmp_path):
     ).stdout
     assert "20 snapshots, interval 2" in said
     assert "field u: 9 x 7" in said
+
+
+def test_the_current_folder_can_be_named(toy_recording, tmp_path):
+    assert "300 snapshots" in command("info", ".", cwd=toy_recording).stdout
+    assert "not a recording" in command("info", ".", cwd=tmp_path, check=False).stderr
 
 
 def test_only_training_imports_torch(toy_model, toy_recording, tmp_path):

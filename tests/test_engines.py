@@ -8,11 +8,9 @@ import torch
 from torch import nn
 
 import podleap
-from podleap import _core
 from podleap.forecasters.architecture import Architecture
 from podleap.forecasters.learning.network import build_network
-
-SETS = ("portable", "avx2", "avx512")
+from ranks import INSTRUCTION_SETS
 
 
 def oracle(model):
@@ -102,7 +100,7 @@ def worst_step_error(model, reference, histories, steps=80):
 
 
 def engines(path, monkeypatch):
-    for name in SETS[: SETS.index(_core.instruction_set()) + 1]:
+    for name in INSTRUCTION_SETS:
         with monkeypatch.context() as patch:
             patch.setenv("PODLEAP_INSTRUCTION_SET", name)
             yield name, podleap.load(path, "native")

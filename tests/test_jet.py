@@ -1,27 +1,13 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import podleap
-from podleap.jet import Jet, load_case
+from jets import JET, SMALL, arrays_of
+from podleap.jet import Jet
 from ranks import message_of, on_ranks
 from validation import Manufactured, stretch_of
-
-JET = load_case("jet2d").changed(time={"spin_up": 0})
-
-
-SMALL = JET.changed(
-    grid={"length": 10, "height": 6, "span": 4, "x_cells": 24, "y_cells": 20, "z_cells": 6}
-    | {"axis_spacing": 0.15},
-    time={"precision": "float64", "interval": 1},
-)
-
-
-def arrays_of(jet):
-    *velocity, polymer = jet.fields()
-    return [field.array for field in velocity] + list(polymer.components.values())
 
 
 def short_run(comm, precision):
@@ -103,50 +89,6 @@ def test_a_blow_up_names_time_and_place_on_every_rank():
     assert [float(number) for number in place.groups()] == pytest.approx([7, 1, 3.67], abs=0.7)
 
 
-class Sabotaged(Jet):
-    """Blows up in the first step after `when`, once."""
-
-    when = np.inf
-
-    def step(self, dt):
-        if self.time > self.when:
-            self.state["xx"][12, 10, 3], self.when = 800, np.inf
-        super().step(dt)
-
-
-def test_a_blow_up_names_the_checkpoint_from_which_a_shorter_step_resumes(tmp_path):
-    jet, options = (
-        Sabotaged(SMALL),
-        {"interval": 1, "snapshots": 5, "checkpoint": tmp_path / "last"},
-    )
-    jet.when = 2.5
-    with pytest.raises(podleap.BlowUp, match=r"t = 2.56.*checkpoint is .*last, at t = 1\."):
-        podleap.record(jet, tmp_path / "run", notes=jet.identity, **options)
-    again = Jet(SMALL.changed(time={"step": 0.02}))
-    podleap.record(again, tmp_path / "run", notes=again.identity, resume=True, **options)
-    assert podleap.open_snapshots(tmp_path / "run").times.tolist() == [1, 2, 3, 4, 5]
-
-
-def test_a_blow_up_on_probation_is_rolled_back(tmp_path):
-    podleap.record(Jet(SMALL), tmp_path / "run", interval=1, snapshots=60)
-    model = podleap.fit(tmp_path / "run", 10, "linear", window=2)
-    jet, plain, kinds = Sabotaged(SMALL), Jet(SMALL), []
-
-    def sabotage(event, coupler):
-        kinds.append(event.kind)
-        if event.kind == "leap":
-            jet.when = event.time
-        if event.kind == "rollback":
-            coupler.set("leap_snapshots", 0)
-
-    settings = {"leap_snapshots": 3, "dns_snapshots": 6, "aim": "none", "noise": False}
-    podleap.run_hybrid(jet, model, 45, settings=settings, on_event=sabotage)
-    plain.run_until(45)
-    assert kinds[kinds.index("leap") + 1] == "rollback"
-    for name, values in plain.state.items():
-        np.testing.assert_allclose(jet.state[name], values, atol=1e-8)
-
-
 def test_mass_is_conserved():
     jet = Jet(JET.changed(flow={"weissenberg": 2}, time={"precision": "float64"}))
     jet.run_until(20)
@@ -192,87 +134,3 @@ def test_the_jet_is_chaotic_but_steady_when_newtonian():
     before = arrays_of(newtonian)[1].copy()
     newtonian.run_until(920)
     assert np.abs(arrays_of(newtonian)[1] - before).max() < 1e-3
-
-
-def leap_once(comm, model):
-    jet, changes = Jet(JET.changed(time={"precision": "float64", "interval": 1}), comm), []
-    coupler = podleap.Coupler(model, comm)
-    for key, value in {
-        "leap_snapshots": 3,
-        "dns_snapshots": 6,
-        "aim": "none",
-        "noise": False,
-    }.items():
-        coupler.set(key, value)
-    for field in jet.fields():
-        field.bind_to(coupler)
-    for time in range(1, 40):
-        jet.run_until(time)
-        if (event := coupler.advance(time)).kind == "leap":
-            changes.append(jet.resume())
-            return event.coefficients, changes[0], arrays_of(jet)
-    raise AssertionError(event.reason)
-
-
-def fit_jet(comm, folder):
-    podleap.record(Jet(JET, comm), folder / "recording", interval=1, snapshots=60, progress=False)
-    podleap.fit(folder / "recording", 10, "linear", window=2, output=folder / "model", comm=comm)
-
-
-def test_a_model_from_two_ranks_leaps_alike_on_any(tmp_path):
-    on_ranks(2, fit_jet, tmp_path)
-    serial = podleap.fit(tmp_path / "recording", 10, "linear", window=2)
-    np.testing.assert_allclose(
-        podleap.load(tmp_path / "model").array("coefficients"),
-        serial.array("coefficients"),
-        atol=1e-5,
-    )
-    coefficients, change, whole = leap_once(Jet(JET).comm, tmp_path / "model")
-    assert change < 1e-5
-    for count in (2, 3):
-        results = on_ranks(count, leap_once, tmp_path / "model")
-        np.testing.assert_allclose(results[-1][0], coefficients, atol=1e-5)
-        for expected, *parts in zip(whole, *(result[2] for result in results), strict=True):
-            np.testing.assert_allclose(np.concatenate(parts), expected, atol=2e-3)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "[flow]\nweissenberg = 60.0\n",
-        '\ufeff# mine\r\n[Flow]\r\nWeissenberg = 60\r\n[time]\r\nprecision = "Float32"',
-        '[flow]\nweissenberg = "60"',
-    ],
-)
-def test_case_files_as_people_save_them(text, tmp_path):
-    (tmp_path / "case.toml").write_bytes(text.encode())
-    assert load_case(tmp_path / "case.toml") == load_case("JET2D").changed(flow={"weissenberg": 60})
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (
-            b"[flow]\nweisenberg = 60",
-            'flow: there is no key "weisenberg". There are: kind, reynolds',
-        ),
-        (b"[flow]\nreynolds = -1", "flow.reynolds: Input should be greater than 0, not -1"),
-        (b"[flow]\nreynolds = 1\nReynolds = 2", "given twice"),
-        (b"[flow]\nextensibility = 900", "go together"),
-        (b'[flow]\nkind = "shear"\nentrainment = 1', "only a jet has entrainment"),
-        (b"", "is empty"),
-        (b"[grid]\nx_cells = 12.5", "grid.x_cells"),
-        (b"[time]\nstep = 0,04", "line 2"),
-        ("[flow]".encode("utf-16"), "UTF-8"),
-    ],
-)
-def test_bad_case_files_are_named(content, message, tmp_path):
-    (tmp_path / "case.toml").write_bytes(content)
-    with pytest.raises(podleap.Error, match=message):
-        load_case(tmp_path / "case.toml")
-
-
-def test_the_case_of_the_papers_scale_loads_but_asks_for_ranks():
-    case = load_case(Path(__file__).parents[1] / "examples" / "cases" / "paper-scale.toml")
-    assert (case.flow.weissenberg, case.faces()[0][-1]) == (100, 140)
-    assert "more ranks" in message_of(lambda: Jet(case))

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import podleap
-from podleap import _core
+from ranks import INSTRUCTION_SETS
 from toy import Toy
 
-SETS = ("portable", "avx2", "avx512")
 SHAPE = (37, 41, 53)
 
 
@@ -20,7 +19,7 @@ def large():
     return podleap.fit({"q": np.tensordot(series, shapes, 1)}, 14, "linear")
 
 
-@pytest.mark.parametrize("name", SETS[: SETS.index(_core.instruction_set()) + 1])
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
 @pytest.mark.parametrize(("compact", "tolerance"), [(False, 1e-6), (True, 1e-4)])
 @pytest.mark.parametrize("order", "CF")
 def test_projection_and_reconstruction_match_numpy(

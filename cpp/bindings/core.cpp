@@ -1,6 +1,7 @@
 #include "basis/gram.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/same_mpi.hpp"
+#include "polymer.hpp"
 #include "simd/limits.hpp"
 #include "views.hpp"
 
@@ -31,6 +32,11 @@ PYBIND11_MODULE(_core, module) {
         add_gram(x.data(), x.shape(0), x.shape(1), gram.mutable_data(), threads);
       },
       "x"_a, "gram"_a.noconvert(), "threads"_a, "Add x x^T to the lower triangle of gram.");
+  module.def("polymer_root", &root_of, "components"_a, "variable"_a, "extensibility"_a, "modulus"_a,
+             "rest"_a,
+             "The reduced form of a polymer tensor whose components lie along the first axis.");
+  module.def("polymer_conformation", &conformation_of, "root"_a, "extensibility"_a, "floor"_a,
+             "The reverse, to C.");
   define_hosts(module);
   define_models(module);
   define_coupling(module);

@@ -2,7 +2,9 @@
 
 #include <limits>
 
+#include "coupling/settings.hpp"
 #include "parallel/failure.hpp"
+#include "parallel/json.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {
@@ -44,7 +46,8 @@ void define_coupler(py::module_& module) {
 
   define_sampler<Coupler>(module, "Coupler", "Lets a running solver leap.")
       .def(py::init([](const fs::path& model, const py::object& comm, const std::string& engine) {
-             return std::make_unique<Coupler>(model, communicator_of(comm), engine_named(engine));
+             return std::make_unique<Coupler>(model, communicator_of_host(comm),
+                                              engine_named(engine));
            }),
            "model"_a, "comm"_a = py::none(), "engine"_a = "auto", py::keep_alive<1, 2>())
       .def("set", &set_from_python<Coupler>, "key"_a, "value"_a,
@@ -77,7 +80,7 @@ std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& 
                                         double interval, std::optional<double> start,
                                         const py::object& dtype, bool overwrite, bool resume) {
   return std::make_unique<Recorder>(
-      path, communicator_of(comm),
+      path, communicator_of_host(comm),
       RecorderOptions{.interval = interval,
                       .start = start,
                       .scalar = scalar_of_dtype(py::dtype::from_args(dtype)),
@@ -85,9 +88,25 @@ std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& 
                       .resume = resume});
 }
 
+/// Takes settings as a Coupler does, before there is a model to open one with.
+struct SettingsCheck {
+  void set(const std::string& key, const Json& value) { settings.set(key, value, resources); }
+  void load_settings(const fs::path& file) {
+    for (const auto& [key, value] : read_settings(file)) set(key, value);
+  }
+
+  Settings settings;
+  Resources resources;
+};
+
 }  // namespace
 
 void define_coupling(py::module_& module) {
+  py::class_<SettingsCheck>(module, "SettingsCheck")
+      .def(py::init())
+      .def("set", &set_from_python<SettingsCheck>, "key"_a, "value"_a)
+      .def("load_settings", &SettingsCheck::load_settings, "file"_a);
+
   define_coupler(module);
 
   define_sampler<Recorder>(module, "Recorder", "Writes a host's fields into a recording.")
@@ -101,7 +120,7 @@ void define_coupling(py::module_& module) {
   py::class_<Checkpoint, HostFields>(module, "Checkpoint",
                                      "Keeps a host's fields and a Coupler for a restart.")
       .def(py::init([](const fs::path& path, const py::object& comm) {
-             return std::make_unique<Checkpoint>(path, communicator_of(comm));
+             return std::make_unique<Checkpoint>(path, communicator_of_host(comm));
            }),
            "path"_a, "comm"_a = py::none())
       .def(

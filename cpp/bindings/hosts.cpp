@@ -3,7 +3,6 @@
 #include "coupling/deferring.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/json.hpp"
-#include "state/polymer.hpp"
 #include "state/state_map.hpp"
 #include "views.hpp"
 
@@ -99,23 +98,6 @@ py::array_t<double> read_state(StateReader& reader) {
   return array_of(std::move(values), {size});
 }
 
-py::array_t<double> root_of(const Contiguous<double>& components, const std::string& variable,
-                            std::optional<double> extensibility, double modulus, double rest) {
-  const PolymerForm form = polymer_form_of(variable, extensibility, modulus, rest);
-  check_form(form);
-  const Index count = components.shape(0);
-  check_components(count);
-  py::array_t<double> root(components.request());
-  const Index points = root.size() / count;
-  if (!to_root(form, {.values = root.mutable_data(),
-                      .stride = points,
-                      .components = static_cast<int>(count),
-                      .count = points})) {
-    refuse("tr C exceeds the extensibility L^2 = ", form.extensibility, ".");
-  }
-  return root;
-}
-
 }  // namespace
 
 void define_hosts(py::module_& module) {
@@ -135,7 +117,7 @@ void define_hosts(py::module_& module) {
 
   py::class_<StateReader, HostFields>(module, "StateReader", "The bound fields as reduced values.")
       .def(py::init([](const py::object& comm) {
-             return std::make_unique<StateReader>(communicator_of(comm));
+             return std::make_unique<StateReader>(communicator_of_host(comm));
            }),
            "comm"_a)
       .def("read", &read_state, "Collective. This rank's slab.")
@@ -152,10 +134,6 @@ void define_hosts(py::module_& module) {
           "layout",
           [](StateReader& reader) { return reader.state_map().layout().to_manifest().dump(); },
           "The fields of the reduced vector, as in a manifest.");
-
-  module.def("polymer_root", &root_of, "components"_a, "variable"_a, "extensibility"_a, "modulus"_a,
-             "rest"_a,
-             "The reduced form of a polymer tensor whose components lie along the first axis.");
 }
 
 }  // namespace podleap::bindings

@@ -67,6 +67,7 @@ void define_store(py::module_& module) {
             return py::bytes(folder.read_file(name));
           },
           "name"_a)
+      .def("fingerprint", &Folder::fingerprint, "name"_a)
       .def("expect_kind", &Folder::expect_kind, "kind"_a)
       .def(
           "verify_rows",

@@ -50,6 +50,19 @@ MPI_Comm communicator_of(const py::handle& comm) {
   return MPI_Comm_f2c(comm.attr("py2f")().cast<MPI_Fint>());
 }
 
+MPI_Comm communicator_of_host(const py::handle& comm) {
+  if (!comm.is_none()) return communicator_of(comm);
+  const py::object mpi = py::module_::import("sys").attr("modules").attr("get")("mpi4py.MPI");
+  if (mpi.is_none() || !mpi.attr("Is_initialized")().cast<bool>() ||
+      mpi.attr("Is_finalized")().cast<bool>())
+    return MPI_COMM_NULL;
+  if (const int ranks = mpi.attr("COMM_WORLD").attr("size").cast<int>(); ranks > 1) {
+    refuse("this program runs on ", ranks, " ranks, but no comm was given. Give the solver's ",
+           "communicator, or MPI.COMM_SELF if each rank has a flow of its own.");
+  }
+  return MPI_COMM_NULL;
+}
+
 PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility,
                             double modulus, double rest) {
   PolymerForm form(polymer_variable_named(variable));

@@ -35,6 +35,9 @@ void set_from_python(Host& host, const std::string& key, const py::object& value
 /// An mpi4py communicator, or None for a single process.
 MPI_Comm communicator_of(const py::handle& comm);
 
+/// The same for a host. Without one, each of several ranks would take its part for the whole flow.
+MPI_Comm communicator_of_host(const py::handle& comm);
+
 PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility,
                             double modulus, double rest);
 

@@ -32,6 +32,7 @@ add_library(podleap SHARED
   simd/dispatch.cpp
   simd/instruction_set.cpp
   state/binding.cpp
+  state/definite.cpp
   state/eigenvalues.cpp
   state/host_copy.cpp
   state/host_fields.cpp

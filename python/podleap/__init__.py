@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from podleap.hybrid import record, run_hybrid
     from podleap.model import Model, load
     from podleap.pod import compute_pod
-    from podleap.report import evaluate
+    from podleap.report import evaluate, report_run
+    from podleap.runs import HybridRun, load_run
     from podleap.snapshots import open_snapshots
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Error",
     "Event",
     "Field",
+    "HybridRun",
     "Model",
     "Polymer",
     "Recorder",
@@ -30,8 +32,10 @@ __all__ = [
     "evaluate",
     "fit",
     "load",
+    "load_run",
     "open_snapshots",
     "record",
+    "report_run",
     "run_hybrid",
 ]
 
@@ -43,7 +47,8 @@ _HOMES = {
     "hybrid": ("record", "run_hybrid"),
     "model": ("Model", "load"),
     "pod": ("compute_pod",),
-    "report": ("evaluate",),
+    "report": ("evaluate", "report_run"),
+    "runs": ("HybridRun", "load_run"),
     "snapshots": ("open_snapshots",),
 }
 

@@ -19,6 +19,7 @@ __all__: list[str] = [
     "Host",
     "Model",
     "Recorder",
+    "SettingsCheck",
     "StateReader",
     "add_gram",
     "check_launcher",
@@ -27,6 +28,7 @@ __all__: list[str] = [
     "copy_folder",
     "instruction_set",
     "multiply_add",
+    "polymer_conformation",
     "polymer_root",
     "read_all",
 ]
@@ -140,6 +142,11 @@ class Forecaster:
         seed: typing.SupportsInt | typing.SupportsIndex | None,
         times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
     ) -> numpy.typing.NDArray[numpy.float64]: ...
+
+class SettingsCheck:
+    def __init__(self) -> None: ...
+    def load_settings(self, file: os.PathLike | str | bytes) -> None: ...
+    def set(self, key: str, value: typing.Any) -> None: ...
 
 class Event:
     """
@@ -302,6 +309,7 @@ class Checkpoint(Host):
 class Folder:
     def __init__(self, path: os.PathLike | str | bytes) -> None: ...
     def expect_kind(self, kind: str) -> None: ...
+    def fingerprint(self, name: str) -> str: ...
     def read(
         self,
         name: str,
@@ -386,6 +394,15 @@ def instruction_set() -> str: ...
 def multiply_add(rounds: typing.SupportsInt | typing.SupportsIndex) -> float:
     """
     Run at the peak rate, and return the floating-point operations done.
+    """
+
+def polymer_conformation(
+    root: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    extensibility: typing.SupportsFloat | typing.SupportsIndex,
+    floor: typing.SupportsFloat | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.float64]:
+    """
+    The reverse, to C.
     """
 
 def polymer_root(

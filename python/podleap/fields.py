@@ -79,6 +79,10 @@ Fields = Sequence[Binding] | Mapping[str, Array]
 def as_bindings(fields: Fields) -> Sequence[Binding]:
     if isinstance(fields, Mapping):
         return [Field(name, array) for name, array in fields.items()]
+    if not isinstance(fields, list | tuple) or not all(isinstance(one, Binding) for one in fields):
+        raise _core.Error(
+            "fields() must return a list of Field, Polymer and Carried, or a dict of arrays."
+        )
     return fields
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from podleap._core import Error
+from podleap._core import Error, polymer_conformation
 from podleap.arrays import Array, Matrix
 
 POLYMER_COMPONENTS = ("xx", "xy", "yy", "zz", "xz", "yz")
@@ -92,6 +92,15 @@ class Layout(Mapping[str, FieldLayout]):
             name: vectors[..., one.points].reshape(vectors.shape[:-1] + one.shape)
             for name, one in self.items()
         }
+
+    def conformation(self, fields: Mapping[str, Array], floor: float = 0.0) -> dict[str, Array]:
+        """Cxx, Cxy, ... from the fields of the root, whose eigenvalues are raised to `floor`."""
+        if not (polymer := self.polymer):
+            raise Error("there is no polymer, and so no conformation tensor.")
+        root = np.stack([fields[one.name] for one in polymer])
+        tensor = polymer_conformation(root, polymer[0].extensibility, floor).astype(root.dtype)
+        tensor[np.isnan(root)] = np.nan
+        return {f"C{one.polymer}": values for one, values in zip(polymer, tensor, strict=True)}
 
     def reorder(self, vector: Array, source: Layout) -> Array:
         """A vector of the same fields in the order of `source`, in this layout's order."""

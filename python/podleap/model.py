@@ -37,8 +37,9 @@ class Model:
         self.modes: int = section["modes"]
         self.window: int = section["window"]
         self.ahead: int = section["ahead"]
+        self.period: float | None = (section["forcing"] or {}).get("period")
         self.interval: float | None = self.manifest["interval"]
-        self._dtype = np.dtype(self.manifest["arrays"]["modes"]["dtype"])
+        self.dtype = np.dtype(self.manifest["arrays"]["modes"]["dtype"])
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -98,6 +99,7 @@ class Model:
         return [(first, middle, end) for first, middle, end in self.manifest["spans"]]
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Copy its folder. One rank may call it, or all."""
         _core.copy_folder(self.path, path, overwrite)
 
     def project(self, fields: Mapping[str, ArrayLike]) -> Matrix:
@@ -154,10 +156,14 @@ class Model:
             fields = dict(out)
             self._kernels.reconstruct_into(coefficients, fields)
         else:
-            fields = self._kernels.reconstruct(coefficients, dtype or self._dtype)
+            fields = self._kernels.reconstruct(coefficients, dtype or self.dtype)
         for name, mask in self._mask.items():
             fields[name][..., mask] = np.nan
         return fields
+
+    def conformation(self, fields: Mapping[str, Array]) -> dict[str, Array]:
+        """Cxx, Cxy, ... from the fields Sxx, Sxy, ..., made valid as they are for a solver."""
+        return self.layout.conformation(fields, self.manifest["polymer_floor"])
 
 
 def load(

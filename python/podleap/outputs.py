@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from podleap._core import Error
+from podleap._core import Error, check_target
 
 PathLike = str | os.PathLike[str]
 
@@ -26,12 +26,17 @@ def check_free(path: Path, overwrite: bool) -> None:
 def prepare_folder(
     path: Path, overwrite: bool, ours: Sequence[str], keep: PathLike | None = None
 ) -> None:
-    """Clears a folder of earlier results, which the patterns `ours` match. Other files stay."""
+    """Clears a folder of earlier results, which the patterns `ours` match. Other files stay.
+
+    A folder that matches must be a model, recording or checkpoint, and hold nothing else.
+    """
     if path.exists() and not path.is_dir():
         raise Error(f"{path} is a file, but results go into a folder.")
     found = [one for pattern in ours for one in sorted(path.glob(pattern))]
     for earlier in found:
         check_free(earlier, overwrite)
+        if earlier.is_dir():
+            check_target(earlier, overwrite)
         if keep is not None and Path(keep).resolve().is_relative_to(earlier.resolve()):
             raise Error(
                 f"overwriting {path} would delete {earlier}, which this run needs. "
@@ -40,6 +45,13 @@ def prepare_folder(
     for earlier in found:
         shutil.rmtree(earlier) if earlier.is_dir() else earlier.unlink()
     path.mkdir(parents=True, exist_ok=True)
+
+
+def check_same_run(checkpoint: PathLike, stored_notes: str, notes: str) -> None:
+    if stored_notes != notes:
+        raise Error(
+            f"{checkpoint} belongs to another case or seed, so this run cannot resume from it."
+        )
 
 
 @contextmanager

@@ -23,7 +23,8 @@ class HostFields {
   HostFields(const HostFields&) = delete;
   HostFields& operator=(const HostFields&) = delete;
 
-  /// Binding a name again replaces its view.
+  /// Binding a name again replaces its view. A solver that swaps its buffers must do so before
+  /// each sample, or podleap would read and write the wrong one.
   void bind(const std::string& name, const FieldView& view, const Placement& placement = {});
 
   /// The polymer is recorded and reduced as the fields Sxx, Sxy, ... of the square root of C.

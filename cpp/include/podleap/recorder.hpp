@@ -22,7 +22,8 @@ struct RecorderOptions {
   /// Whether a recording or model already at the path may be replaced.
   bool overwrite = false;
   /// Whether to continue a recording that is already there, with its own start and precision.
-  /// Snapshots that it holds from the host's time on are dropped, since the host repeats them.
+  /// Snapshots that it holds from the host's time on are dropped once the host's differ from them.
+  /// To drop all of them also needs `overwrite`.
   bool resume = false;
 };
 

@@ -8,14 +8,8 @@
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
 #include "parallel/json.hpp"
-#include "store/file.hpp"
 
 namespace podleap {
-namespace {
-
-constexpr Index most_settings_bytes = Index{1} << 20;
-
-}  // namespace
 
 const char* name_of(EventKind kind) {
   constexpr std::array names{"observe", "leap", "decline", "commit", "rollback"};
@@ -39,10 +33,7 @@ void Coupler::set(const std::string& key, const std::string& value) {
 
 void Coupler::load_settings(const std::filesystem::path& file) {
   report_failure_of(*this, [&] {
-    for (const auto& [key, value] :
-         parse_settings(File(file, File::Access::read).read_all(most_settings_bytes), file)) {
-      self_->set(key, value);
-    }
+    for (const auto& [key, value] : read_settings(file)) self_->set(key, value);
   });
 }
 

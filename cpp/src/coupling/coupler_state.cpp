@@ -36,6 +36,7 @@ CouplerState::CouplerState(const std::filesystem::path& path, StateMap& fields, 
     : state(fields),
       model(path, fields, engine),
       clock(sampling_interval(model.folder()), {}),
+      log_(model.folder().fingerprint("modes")),
       before_leap_(std::move(copy)) {
   state.comm().on_root([&] {
     pilot_.emplace(model.rollout(), Calibration::from_manifest(model.folder().manifest()),

@@ -10,12 +10,13 @@
 namespace podleap {
 
 Json CouplerState::save(FolderWriter& folder) const {
-  const auto length = log_.length();
+  const auto& mark = log_.end();
   return {
       {"model", model.folder().manifest().at("checksum")},
       {"clock", clock.save()},
       {"pilot", pilot_ ? pilot_->save() : Json()},
-      {"log_length", length ? Json(*length) : Json()},
+      {"log_length", mark ? Json(mark->length) : Json()},
+      {"log_tail", mark ? mark->tail : ""},
       {"rejected", state.comm().any(rejected)},
       {"leap_sample", last_leap_.sample},
       {"leap_start", last_leap_.start},
@@ -26,7 +27,7 @@ Json CouplerState::save(FolderWriter& folder) const {
 void CouplerState::restore(const Json& section, const Folder& folder) {
   check();
   SampleClock restored = clock;
-  std::optional<Index> log_length;
+  std::optional<EventLog::Mark> mark;
   LastLeap leap;
   Json copied;
   bool was_rejected = false;
@@ -37,7 +38,9 @@ void CouplerState::restore(const Json& section, const Folder& folder) {
     }
     restored.restore(section.at("clock"));
     if (pilot_) pilot_->restore(section.at("pilot"));
-    if (!section.at("log_length").is_null()) log_length = section.at("log_length").get<Index>();
+    if (const Json& length = section.at("log_length"); !length.is_null()) {
+      mark = {.length = length, .tail = section.value("log_tail", "]]}\n")};  // as all lines end
+    }
     leap = {.sample = section.at("leap_sample"),
             .start = section.at("leap_start"),
             .coefficients = section.at("leap_coefficients")};
@@ -49,7 +52,7 @@ void CouplerState::restore(const Json& section, const Folder& folder) {
 
   clock = restored;
   if (pilot_) pilot_->confirm();
-  log_.rewind(log_length);
+  log_.rewind(std::move(mark));
   before_leap_ = std::move(copy);
   on_probation = !copied.is_null();
   rejected = was_rejected;

@@ -1,23 +1,37 @@
 #include "coupling/event_log.hpp"
 
-#include <algorithm>
+#include <utility>
+
+#include "parallel/failure.hpp"
 #include "parallel/json.hpp"
 
 namespace podleap {
 
-void EventLog::rewind(std::optional<Index> length) {
+void EventLog::rewind(std::optional<Mark> mark) {
   file_.reset();
-  length_ = length;
+  end_ = std::move(mark);
+}
+
+void EventLog::open(const std::filesystem::path& path) {
+  const File file(path, File::Access::write);
+  if (end_ && file.size() > end_->length) {
+    std::string tail(end_->tail.size(), '\0');
+    File(path, File::Access::read)
+        .read(end_->length - std::ssize(tail), std::ssize(tail), tail.data());
+    if (tail != end_->tail) {
+      refuse(
+          path,
+          " is not the log of the run that the checkpoint is from. Name that log, or a new file.");
+    }
+    file.truncate(end_->length);
+  }
+  file_.emplace(path_ = path, File::Access::write);
 }
 
 void EventLog::write(const std::filesystem::path& path, const Event& event, Index modes) {
   if (path.empty()) return;
   if (file_ && path != path_) rewind({});
-  if (!file_) {
-    const File& file = file_.emplace(path_ = path, File::Access::write);
-    length_ = std::min(length_.value_or(file.size()), file.size());
-    file.truncate(*length_);
-  }
+  if (!file_) open(path);
   auto rows = nlohmann::ordered_json::array();
   for (auto row = event.coefficients.begin(); row != event.coefficients.end(); row += modes) {
     rows.emplace_back(std::vector(row, row + modes));
@@ -30,11 +44,13 @@ void EventLog::write(const std::filesystem::path& path, const Event& event, Inde
                                      {"trusted", event.trusted},
                                      {"residual", event.residual},
                                      {"anomaly", event.anomaly},
+                                     {"basis", basis_},
                                      {"coefficients", std::move(rows)}};
   const std::string line = entry.dump() + '\n';
-  const Index end = length_.value_or(0);
-  file_->write(end, line);
-  length_ = end + std::ssize(line);
+  constexpr std::size_t tail_bytes = 64;
+  const Index length = file_->size();
+  file_->write(length, line);
+  end_ = {.length = length + std::ssize(line), .tail = line.substr(line.size() - tail_bytes)};
 }
 
 }  // namespace podleap

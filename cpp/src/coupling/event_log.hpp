@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
+#include <utility>
 
 #include "podleap/coupler.hpp"
 #include "store/file.hpp"
@@ -11,18 +13,30 @@ namespace podleap {
 /// One line of JSON per event, added to whatever the file holds.
 class EventLog {
  public:
+  /// A place in a log, with the bytes before it, which tell that log from any other file.
+  struct Mark {
+    Index length;
+    std::string tail;
+  };
+
+  /// `basis` is the fingerprint of the modes that the coefficients belong to.
+  explicit EventLog(std::string basis) : basis_(std::move(basis)) {}
+
   /// Does nothing if the path is empty.
   void write(const std::filesystem::path& path, const Event& event, Index modes);
 
-  /// The length of the log, if it is known.
-  [[nodiscard]] std::optional<Index> length() const { return length_; }
-  /// The next write drops whatever lies past this length: events that a restart will repeat.
-  void rewind(std::optional<Index> length);
+  /// Where the log ends, if that is known.
+  [[nodiscard]] const std::optional<Mark>& end() const { return end_; }
+  /// The next write drops whatever lies past the mark: events that a restart will repeat.
+  void rewind(std::optional<Mark> mark);
 
  private:
+  void open(const std::filesystem::path& path);
+
+  std::string basis_;
   std::filesystem::path path_;
   std::optional<File> file_;
-  std::optional<Index> length_;
+  std::optional<Mark> end_;
 };
 
 }  // namespace podleap

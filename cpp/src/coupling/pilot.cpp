@@ -19,7 +19,8 @@ constexpr Index ensemble_members = 4;
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, started, caution, wait, probation_left, since_commit)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pilot::Memory, policy, history, before_leap, expected)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pilot::Memory, policy, history, before_leap,
+                                                expected, if_taken, if_ignored, ignored_in_a_row)
 
 Pilot::Pilot(Rollout& rollout, const Calibration& calibration, std::vector<double> library)
     : rollout_(rollout),
@@ -35,6 +36,9 @@ void Pilot::restore(const Json& saved) {
   for (const auto* rows : {&draft_.history, &draft_.before_leap, &draft_.expected}) {
     if (std::ssize(*rows) % modes_ != 0) refuse("the checkpoint's history does not fit the model.");
   }
+  if (draft_.if_taken.size() != draft_.if_ignored.size() ||
+      std::ssize(draft_.if_taken) % modes_ != 0)
+    refuse("the checkpoint's forecast does not fit the model.");
   if (draft_.policy.caution < 0 || draft_.policy.caution > 16)
     refuse("the checkpoint's policy is out of range.");
 }
@@ -46,8 +50,29 @@ void Pilot::remember(std::span<const double> coefficients) {
     history.erase(history.begin(), history.end() - window_ * modes_);
 }
 
+/// A rollback would not reach such a solver either, so this throws as soon as it is sure: at once
+/// where the forecast is to hold, and otherwise the second time, since the first may be chance.
+bool Pilot::ignored_the_leap(std::span<const double> state) {
+  if (draft_.if_taken.empty()) return false;
+  const double from_taken = std::sqrt(squared_distance(state, draft_.if_taken));
+  const double from_ignored = std::sqrt(squared_distance(state, draft_.if_ignored));
+  const bool ignored = from_taken > calibration_.largest_error && from_ignored < 0.2 * from_taken;
+  draft_.ignored_in_a_row = ignored ? draft_.ignored_in_a_row + 1 : 0;
+  if (ignored && (!draft_.expected.empty() || draft_.ignored_in_a_row > 1)) {
+    refuse(
+        "the solver went on from its state before the leap, so the bound memory is not that "
+        "state. Bind again whenever it swaps or replaces its arrays, and never bind a copy.");
+  }
+  return ignored;
+}
+
 std::string Pilot::objection(const Situation& situation, const Event& event) {
   if (situation.setback != nullptr) return situation.setback;
+  if (!draft_.history.empty() &&
+      std::ranges::equal(event.coefficients, std::span(draft_.history).last(modes_))) {
+    return "the bound fields have not changed: bind again if the solver has replaced its arrays";
+  }
+  if (ignored_the_leap(event.coefficients)) return "the solver seems not to have taken the leap";
   if (auto& expected = draft_.expected; !expected.empty()) {
     const double error = std::sqrt(squared_distance(event.coefficients, expected));
     expected.erase(expected.begin(), expected.begin() + modes_);
@@ -61,6 +86,8 @@ void Pilot::decide(const Situation& situation, Event& event) {
   draft_ = memory_;
   const Schedule schedule(situation.settings, calibration_);
   const std::string doubt = objection(situation, event);
+  draft_.if_taken.clear();
+  draft_.if_ignored.clear();
   remember(event.coefficients);
   const Plan plan = draft_.policy.observe(
       schedule, doubt.empty(), window_ - std::ssize(draft_.history) / modes_, situation.room);
@@ -103,13 +130,13 @@ void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan 
   const Index steps = std::max(plan.snapshots + (must_hold ? plan.probation : 0), judged);
   NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed),
                .first_step = situation.sample};
-  forecast_.resize(steps * modes_);
+  forecast_.resize((steps + 1) * modes_);
   std::string doubt;
   Index usable = 0;
   for (int attempt = 0; attempt < (noisy ? noisy_attempts : 1); ++attempt) {
-    rollout_.run(draft_.history.data(), 1, steps, forecast_.data(),
+    rollout_.run(draft_.history.data(), 1, steps + 1, forecast_.data(),
                  noisy ? std::optional(key) : std::nullopt, {&event.start, 1});
-    doubt = calibration_.objection(forecast_, modes_);
+    doubt = calibration_.objection(std::span(forecast_).first(steps * modes_), modes_);
     usable = calibration_.steps_to_hand_back(std::span(forecast_).first(plan.snapshots * modes_),
                                              modes_);
     if (doubt.empty() && usable == 0) doubt = "the forecast ends too far from the training data";
@@ -135,6 +162,8 @@ void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan 
   draft_.policy.leap(plan);
   draft_.before_leap = draft_.history;
   draft_.expected.assign(end, must_hold ? end + plan.probation * modes_ : end);
+  draft_.if_taken.assign(end, end + modes_);
+  draft_.if_ignored.assign(forecast_.begin(), forecast_.begin() + modes_);
   event.coefficients.insert(event.coefficients.end(), forecast_.begin(), end);
   remember({forecast_.begin(), end});
 }

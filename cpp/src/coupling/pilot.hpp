@@ -21,6 +21,9 @@ class Pilot {
     std::vector<double> history;      // the last window, observed or forecast
     std::vector<double> before_leap;  // the history that a rollback restores
     std::vector<double> expected;     // the forecast for the rest of probation, if it is to hold
+    /// Just after a leap: the next sample if the solver has taken it, and if it has not.
+    std::vector<double> if_taken, if_ignored;
+    Index ignored_in_a_row = 0;
   };
 
   struct Situation {
@@ -46,6 +49,7 @@ class Pilot {
 
  private:
   [[nodiscard]] std::string objection(const Situation& situation, const Event& event);
+  [[nodiscard]] bool ignored_the_leap(std::span<const double> state);
   void try_leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event);
   [[nodiscard]] Index steps_before_spread(const NoiseKey& key, Index steps, double time);
   void remember(std::span<const double> coefficients);

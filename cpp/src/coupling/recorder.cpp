@@ -8,6 +8,7 @@
 #include "parallel/failure.hpp"
 #include "parallel/guest.hpp"
 #include "parallel/json.hpp"
+#include "state/definite.hpp"
 #include "state/state_map.hpp"
 #include "store/folder_writer.hpp"
 #include "store/manifest.hpp"
@@ -38,13 +39,22 @@ struct Recorder::Implementation {
     state.expect(Layout::from_manifest(folder.manifest()), text("recording ", path));
   }
 
-  void continue_earlier(const Folder& folder) {
-    if (clock.next() > snapshots) {
-      refuse("recording ", path, " ends at t = ", clock.time_of(snapshots - 1),
+  /// What the host repeats bit for bit stays. From the first difference on, it is dropped.
+  template <class Real>
+  void continue_earlier(const Folder& folder, const std::vector<Real>& values) {
+    const Index stored = folder.array("snapshots").rows;
+    if (clock.next() > stored) {
+      refuse("recording ", path, " ends at t = ", clock.time_of(stored - 1),
              ", so it cannot go on at ", clock.time_of(clock.next()), ".");
     }
+    if (!folder.holds("snapshots", clock.next(), state.slab(), values.data())) {
+      if (clock.next() == 0 && stored > 0 && !options.overwrite) {
+        refuse("recording ", path, " began with another state, so going on would drop all its ",
+               stored, " snapshots. Restore the solver's state first, or ask to overwrite it.");
+      }
+      writer.emplace(folder, state.comm(), "snapshots", clock.next());
+    }
     snapshots = clock.next();
-    writer.emplace(folder, state.comm(), "snapshots", snapshots);
   }
 
   [[nodiscard]] Layout layout_with_coordinates() const {
@@ -77,6 +87,7 @@ struct Recorder::Implementation {
   void begin(const std::vector<Real>& values) {
     Layout layout;
     state.comm().together([&] { layout = layout_with_coordinates(); });
+    check_definite(state);
     Json manifest = layout.to_manifest();
     manifest["kind"] = "recording";
     manifest["interval"] = clock.interval();
@@ -94,10 +105,10 @@ struct Recorder::Implementation {
   void write_snapshot() {
     std::vector<Real> values;
     state.read_slab(values);
-    if (earlier && !writer) continue_earlier(*earlier);
+    if (earlier && !writer) continue_earlier(*earlier, values);
     if (writer) {
       writer->append("snapshots", state.layout().size(), 1, state.slab(), values.data());
-    } else {
+    } else if (!earlier) {
       begin(values);
     }
   }

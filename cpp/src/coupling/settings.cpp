@@ -11,10 +11,12 @@
 #include "parallel/failure.hpp"
 
 #include "parallel/json.hpp"
+#include "store/file.hpp"
 
 namespace podleap {
 namespace {
 
+constexpr Index most_settings_bytes = Index{1} << 20;
 constexpr Index most_threads = 1024;
 constexpr Index largest_seed = Index{1} << 53;
 
@@ -121,14 +123,14 @@ void Settings::set(const std::string& key, const Json& value, Resources& resourc
   call_setter(setters, key);
 }
 
-std::map<std::string, Json> parse_settings(const std::string& content,
-                                           const std::filesystem::path& origin) {
+std::map<std::string, Json> read_settings(const std::filesystem::path& file) {
+  const std::string content = File(file, File::Access::read).read_all(most_settings_bytes);
   std::set<std::string> seen;
-  const Json all = parse_json(content, origin, [&](const std::string& key) {
+  const Json all = parse_json(content, file, [&](const std::string& key) {
     if (!seen.insert(lower_case(key)).second)
-      refuse(origin, " gives the setting ", in_quotes(key), " twice.");
+      refuse(file, " gives the setting ", in_quotes(key), " twice.");
   });
-  if (!all.is_object()) refuse(origin, " must hold one JSON object, such as {\"seed\": 1}.");
+  if (!all.is_object()) refuse(file, " must hold one JSON object, such as {\"seed\": 1}.");
   return all;
 }
 

@@ -42,7 +42,6 @@ struct Settings {
 };
 
 /// The members of a settings file. Throws at a key that it gives twice.
-std::map<std::string, nlohmann::json> parse_settings(const std::string& content,
-                                                     const std::filesystem::path& origin);
+std::map<std::string, nlohmann::json> read_settings(const std::filesystem::path& file);
 
 }  // namespace podleap

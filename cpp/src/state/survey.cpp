@@ -86,8 +86,8 @@ void check_against(const Layout& bound, const Layout& expected, const std::strin
     }
     if (field.shape != wanted->shape) {
       refuse("field ", in_quotes(field.name), ": the ranks cover ", joined(field.shape, " x "),
-             " points but ", owner, " expects ", joined(wanted->shape, " x "), ". ",
-             placement_advice);
+             " points but ", owner, " expects ", joined(wanted->shape, " x "),
+             ". Is it the same grid? ", placement_advice);
     }
     if (!field.polymer.empty() &&
         std::abs(field.extensibility - wanted->extensibility) > 1e-6 * wanted->extensibility) {

@@ -107,17 +107,36 @@ void Folder::expect_shape(const std::string& name, Index rows, Index columns) co
   }
 }
 
+std::uint64_t Folder::checksum(const std::string& name, Index row) const {
+  std::uint64_t sum = 0;
+  std::memcpy(&sum, &checksums_[(arrays_.at(name).first_checksum + row) * checksum_bytes],
+              sizeof sum);
+  return sum;
+}
+
+std::string Folder::fingerprint(const std::string& name) const {
+  std::uint64_t sum = 0;
+  for (Index row = 0; row < array(name).rows; ++row) sum += checksum(name, row);
+  return hexadecimal(sum);
+}
+
 void Folder::compare(const std::string& name, Index first_row,
                      const std::vector<std::uint64_t>& found) const {
-  const Entry& entry = arrays_.at(name);
   for (Index row = first_row; const std::uint64_t sum : found) {
-    if (std::memcmp(&sum, &checksums_[(entry.first_checksum + row) * checksum_bytes], sizeof sum) !=
-        0) {
-      refuse(entry.npy.path, " was altered: row ", row,
+    if (sum != checksum(name, row)) {
+      refuse(array(name).path, " was altered: row ", row,
              " does not match its checksum. Restore the folder from a copy.");
     }
     ++row;
   }
+}
+
+template <class Real>
+bool Folder::holds(const std::string& name, Index row, const Slab& slab, const Real* values) const {
+  if (row >= array(name).rows) return false;
+  auto sums = row_checksums(name, row, 1, slab, values);
+  comm_.sum(sums);
+  return sums[0] == checksum(name, row);
 }
 
 template <class Real>
@@ -152,6 +171,8 @@ std::vector<Real> Folder::read_whole(const std::string& name) const {
   return read_on<Real>({}, name, 0, array(name).rows, Slab(0, array(name).columns));
 }
 
+template bool Folder::holds(const std::string&, Index, const Slab&, const float*) const;
+template bool Folder::holds(const std::string&, Index, const Slab&, const double*) const;
 template std::vector<float> Folder::read(const std::string&, Index, Index, const Slab&) const;
 template std::vector<double> Folder::read(const std::string&, Index, Index, const Slab&) const;
 template std::vector<float> Folder::read_whole(const std::string&) const;

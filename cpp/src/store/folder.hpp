@@ -33,6 +33,14 @@ class Folder {
   [[nodiscard]] std::vector<Real> read(const std::string& name, Index first_row, Index rows,
                                        const Slab& slab) const;
 
+  /// Tells one array from another: the sum of its checksums, in hexadecimal.
+  [[nodiscard]] std::string fingerprint(const std::string& name) const;
+
+  /// Collective. Whether a row has exactly these values, in the stored precision.
+  template <class Real>
+  [[nodiscard]] bool holds(const std::string& name, Index row, const Slab& slab,
+                           const Real* values) const;
+
   /// A whole array, verified, on this rank alone.
   template <class Real>
   [[nodiscard]] std::vector<Real> read_whole(const std::string& name) const;
@@ -54,6 +62,7 @@ class Folder {
   };
 
   void open_arrays(Index checksum_count);
+  [[nodiscard]] std::uint64_t checksum(const std::string& name, Index row) const;
   void compare(const std::string& name, Index first_row,
                const std::vector<std::uint64_t>& found) const;
   template <class Real>

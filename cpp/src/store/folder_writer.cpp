@@ -104,12 +104,20 @@ void FolderWriter::publish(Json manifest, bool growing) {
 }
 
 void copy_folder(const fs::path& from, const fs::path& to, bool overwrite) {
-  Communicator().together([&] {
-    if (fs::exists(to) && fs::equivalent(from, to)) return;
+  const auto is_there = [&] {
+    return !failure_of([&] {
+      const Folder copy(to, {});
+      if (copy.manifest() != Folder(from, {}).manifest()) refuse("it is another.");
+      copy.verify();
+    });
+  };
+  if (is_there()) return;
+  const auto failure = failure_of([&] {
     Staging staging(to, overwrite);
     fs::copy(from, staging.path());
     staging.publish();
   });
+  if (failure && !is_there()) refuse(*failure);
 }
 
 }  // namespace podleap

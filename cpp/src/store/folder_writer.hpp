@@ -55,7 +55,8 @@ class FolderWriter {
   Index checksum_count_ = 0;
 };
 
-/// Copies a model or recording, whole or not at all, on one process.
+/// Copies a model whole or not at all. It is no failure if the same one is there, as when every
+/// rank saves it.
 void copy_folder(const std::filesystem::path& from, const std::filesystem::path& to,
                  bool overwrite);
 

@@ -44,17 +44,19 @@ def _sampling(path: Path, fields: list[Binding], leap_snapshots: int) -> Call:
     coupler.set("leap_snapshots", leap_snapshots)
     coupler.set("dns_snapshots", 2)
     bind_all(coupler, fields)
+    first = next(one.array for one in fields if isinstance(one, Field)).reshape(-1)
 
-    def observe() -> None:
+    def observe() -> _core.Event:
         nonlocal now
-        now = coupler.advance(now + 1).time
+        first[0] = now % 7  # A Coupler does not trust a state that stands still.
+        event = coupler.advance(now + 1)
+        now = event.time
+        return event
 
     def cycle() -> None:
-        nonlocal now
-        while (event := coupler.advance(now := now + 1)).kind != "leap":
-            if event.kind in ("decline", "rollback"):
+        while (event := observe()).kind != "leap":
+            if event.kind in ("decline", "rollback") or not event.trusted:
                 raise _core.Error(f"the benchmark's leap failed: {event.reason}.")
-        now = event.time
 
     return cycle if leap_snapshots else observe
 

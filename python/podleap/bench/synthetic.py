@@ -55,7 +55,8 @@ def write_model(path: Path, layout: Layout, forecaster: Forecaster) -> Path:
     for name in ("weights", "anomaly_weights", "library"):
         add(name, np.full(size, name != "library", np.float32))
     # Shifted copies of one random row are as good as orthogonal, and quicker to make.
-    row = (rng.random(size + modes, np.float32) - 0.5) * np.float32(np.sqrt(12 / size))
+    # Their norm is 1/2, so that repeated leaps cannot amplify the state.
+    row = (rng.random(size + modes, np.float32) - 0.5) * np.float32(np.sqrt(3 / size))
     for mode in range(modes):
         add("modes", row[mode : mode + size])
     add("library_coefficients", np.zeros(modes))

@@ -18,6 +18,7 @@ from podleap.cli import (
     forecast,
     hybrid,
     info,
+    report,
     simulate,
     study,
 )
@@ -38,6 +39,7 @@ for command in (
     evaluate.evaluate,
     study.study,
     hybrid.hybrid,
+    report.report,
     export.export,
     info.info,
     bench.bench,

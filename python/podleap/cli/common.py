@@ -19,6 +19,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier resul
 Resume = Annotated[
     bool, Option("--resume", help="Go on from the last checkpoint, on any number of ranks.")
 ]
+Conformation = Annotated[
+    bool, Option("--conformation", help="Also write Cxx, Cxy, ... from the polymer's root.")
+]
 Seed = Annotated[int, Option(min=0, max=2**31, help="Makes all that is random repeatable.")]
 Engine = Annotated[str, Option(help="native, torchscript or auto.")]
 CaseName = Annotated[

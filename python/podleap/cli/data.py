@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from podleap.cli.option_groups import Given, option_group
 
 if TYPE_CHECKING:
+    from podleap.runs import HybridRun
     from podleap.snapshots import Snapshots
 
 Sources = Annotated[
@@ -46,6 +47,25 @@ reads_snapshots = option_group(
         for name, (kind, text) in _OPTIONS.items()
     },
 )
+
+
+def _is_run(path: Path) -> bool:
+    if not path.is_file():
+        return (path / "log-1.jsonl").exists() or (path / "learnt").is_dir()
+    with path.open("rb") as file:
+        return file.read(9) == b'{"kind":"'
+
+
+def open_run(sources: list[str]) -> HybridRun | None:
+    """If they name a hybrid run's folder or log, and perhaps its model."""
+    runs = [source for source in sources if _is_run(Path(source))]
+    if not runs:
+        return None
+    if len(runs) > 1 or len(sources) > 2:
+        raise BadParameter("name one run or log, and at most its model")
+    from podleap.runs import load_run
+
+    return load_run(runs[0], *(source for source in sources if source != runs[0]))
 
 
 def open_data(sources: list[str], reading: Given) -> Snapshots:

@@ -1,37 +1,36 @@
 from __future__ import annotations
 
-import json
-from pathlib import Path
-
-from podleap.cli.common import Output, Overwrite, say
-from podleap.cli.data import Sources, open_data, reads_snapshots
+from podleap.cli.common import Conformation, Output, Overwrite, say, stored_kind
+from podleap.cli.data import Sources, open_data, open_run, reads_snapshots
 from podleap.cli.option_groups import Given
 
 
 @reads_snapshots
 def export(
-    sources: Sources, output: Output, *, overwrite: Overwrite = False, reading: Given
+    sources: Sources,
+    output: Output,
+    *,
+    conformation: Conformation = False,
+    overwrite: Overwrite = False,
+    reading: Given,
 ) -> None:
-    """Write snapshots, a hybrid run, or a model's mean and modes as HDF5 and XDMF, for ParaView."""
-    from podleap import _core
-    from podleap.hybrid import read_log
+    """Write HDF5 and XDMF for ParaView: of snapshots, a hybrid run's folder, a log with its model,
+    or a model's mean and modes."""
+    from podleap._core import Error
     from podleap.model import load
     from podleap.report import products
+    from podleap.report.export import Target
     from podleap.snapshots.options import parse_slice
 
-    folder = Path(sources[0])
-    if (folder / "manifest.json").exists() and json.loads(_core.Folder(folder).manifest)[
-        "kind"
-    ] == "model":
-        products.export_model(load(folder), output, overwrite)
-    elif (folder / "summary.json").exists():
-        models = json.loads((folder / "summary.json").read_text(encoding="utf-8"))["models"]
-        logs = [read_log(folder / f"log-{number}.jsonl") for number in range(1, len(models) + 1)]
-        stages = [
-            (load(model), log.times, log.coefficients, log.rom)
-            for model, log in zip(models, logs, strict=True)
-        ]
-        products.export_run(stages, parse_slice(reading.get("times"), "--times"), output, overwrite)
+    target = Target(output, overwrite, conformation)
+    if run := open_run(sources):
+        if reading.keys() - {"times"}:
+            raise Error("of the options for snapshots, only --times applies to a hybrid run.")
+        products.export_run(run, parse_slice(reading.get("times"), "--times"), target)
+    elif stored_kind(sources[0]) == "model":
+        if sources[1:] or reading:
+            raise Error("a model is exported on its own, or with the log of a run that used it.")
+        products.export_model(load(sources[0]), target)
     else:
-        products.export_snapshots(open_data(sources, reading), output, overwrite)
+        products.export_snapshots(open_data(sources, reading), target)
     say(f"Wrote {output}. Open {output.with_suffix('.xdmf')} in ParaView.")

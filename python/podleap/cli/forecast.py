@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from podleap.cli.common import Engine, Output, Overwrite, say
+from podleap.cli.common import Conformation, Engine, Output, Overwrite, say
 from podleap.cli.data import Sources, open_data, reads_snapshots
 from podleap.cli.option_groups import Given
 
@@ -24,14 +24,15 @@ def forecast(
         int, Option(min=1, help="An ensemble with noise. The fields are its mean.")
     ] = 1,
     engine: Engine = "auto",
+    conformation: Conformation = False,
     overwrite: Overwrite = False,
     reading: Given,
 ) -> None:
     """Continue the snapshots past their end, into HDF5 and XDMF. --times :N ends them sooner."""
     from podleap.model import load
+    from podleap.report.export import Target
     from podleap.report.products import export_forecast
 
-    export_forecast(
-        load(model, engine), open_data(sources, reading), output, steps, seed, members, overwrite
-    )
+    target = Target(output, overwrite, conformation)
+    export_forecast(load(model, engine), open_data(sources, reading), target, steps, seed, members)
     say(f"Wrote {steps} snapshots to {output}.")

@@ -12,13 +12,11 @@ from podleap.cli.common import (
     Overwrite,
     Resume,
     Seed,
-    say,
-    say_table,
     world,
 )
+from podleap.cli.report import Reference, say_report
 
 JET_END = 6.0
-EXTRA_RESULTS = ("report.html", "figures", "statistics.h5", "spun-up")
 
 
 def hybrid(
@@ -39,9 +37,7 @@ def hybrid(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="One of them.")
     ] = None,
     control: Annotated[bool, Option(help="Afterwards, run a plain DNS of equal cost.")] = True,
-    reference: Annotated[
-        Path | None, Option(help="A long recording to compare the statistics with.")
-    ] = None,
+    reference: Reference = None,
     checkpoint_every: Annotated[int, Option(min=1, help="In snapshots of the solver.")] = 100,
     engine: Engine = "auto",
     seed: Seed = 1,
@@ -49,59 +45,45 @@ def hybrid(
     resume: Resume = False,
 ) -> None:
     """Run the reference DNS with leaps, and report its cost and statistics."""
-    from podleap import _core
-    from podleap.fields import bind_all
+    from podleap._core import SettingsCheck
     from podleap.hybrid import run_hybrid
-    from podleap.hybrid.comparison import compare, equal_cost_snapshots, moments_of
-    from podleap.hybrid.driver import couple
+    from podleap.hybrid.driver import apply_settings, couple
     from podleap.hybrid.host import Host
     from podleap.hybrid.run import RESULTS
     from podleap.jet import Jet, load_case
     from podleap.metrics.jet import JetAxes
-    from podleap.outputs import prepare_folder
+    from podleap.outputs import prepare_folder, write_json
     from podleap.parallel import Team
-    from podleap.report.hybrid import describe_run, statistics_table, write_hybrid_report
+    from podleap.report import hybrid as reporting
     from podleap.snapshots import open_snapshots
 
     if (model is None and not learn) or not all("=" in change for change in changes or []):
         raise BadParameter("give a model or --learn, and each --set as KEY=VALUE")
     comm, setup = world(), load_case(case)
-    team, jet = Team(comm), Jet(setup, comm, seed)
+    team, jet, interval = Team(comm), Jet(setup, comm, seed), setup.time.interval
     chosen: list[Any] = [
         {"seed": seed},
         settings or {},
         dict(change.split("=", 1) for change in changes or []),
     ]
+    # A mistake should show before the spin-up, and before anything is overwritten.
     with team.together():
         known = open_snapshots(reference) if reference else None
-    if model:  # A mistake should show before the spin-up, and before anything is overwritten.
+        apply_settings(SettingsCheck(), chosen)
+    if model:
         couple(Host(jet, comm), model, chosen, engine)
     if not resume:
-        team.on_root(lambda: prepare_folder(output, overwrite, RESULTS + EXTRA_RESULTS, keep=model))
-
-    spun_up = _core.Checkpoint(output / "spun-up", comm)
-    bind_all(spun_up, jet.fields())
-    if not spun_up.exists:
-        jet.run_until(0)
-        spun_up.save(0, notes=jet.identity)
-    if spun_up.notes != jet.identity:
-        raise _core.Error(
-            f"{output} belongs to another case or seed, so this run cannot resume from it."
-        )
-
-    def rewound() -> Jet:
-        jet.time = spun_up.restore()
-        jet.restart()
-        return jet
+        ours = (*RESULTS, *reporting.RESULTS, "spun-up")
+        team.on_root(lambda: prepare_folder(output, overwrite, ours, keep=model))
 
     run = run_hybrid(
-        rewound(),
+        jet.spin_up(output / "spun-up"),
         model,
         until,
         settings=chosen,
         engine=engine,
         learn=learn,
-        interval=setup.time.interval,
+        interval=interval,
         learn_snapshots=learn_snapshots,
         fit_options={"period": setup.period, "seed": seed},
         output=output,
@@ -109,37 +91,17 @@ def hybrid(
         checkpoint_every=checkpoint_every,
         notes=jet.identity,
     )
-    last = run.stages[-1].model
-    end = equal_cost_snapshots(run) * setup.time.interval
-    plain = (
-        run_hybrid(
-            rewound(), last, end, settings={"leap_snapshots": 0}, progress=False, scratch=output
+    plain = None
+    if control:
+        plain = run_hybrid(
+            jet.spin_up(output / "spun-up"),
+            run.stages[-1].model,
+            run.summary["equal_cost_snapshots"] * interval,
+            settings={"leap_snapshots": 0},
+            progress=False,
+            scratch=output,
         )
-        if control
-        else None
-    )
-
-    def report() -> None:
-        axes = JetAxes(0, 1, (2,) if setup.grid.z_cells > 1 else ()) if setup.is_jet else None
-        comparison = compare(
-            run, plain, (moments_of(known), known.layout) if known else None, axes, JET_END
-        )
-        summary = run.summary | {"baseline": comparison.baseline, "statistics": comparison.table}
-        summary["equal_cost_seconds"] = plain.summary["wall_seconds"] if plain else None
-        log = run.stages[-1].log
-        write_hybrid_report(
-            output,
-            summary,
-            comparison.statistics,
-            comparison.moments,
-            (log.times, log.coefficients, log.rom),
-        )
-        say(
-            *describe_run(summary),
-            "",
-            f"Differences from the {comparison.baseline}, and sampling errors:",
-        )
-        say_table(statistics_table(summary))
-        say("", f"The report is {output / 'report.html'}.")
-
-    team.on_root(report)
+    axes = JetAxes(0, 1, (2,) if setup.grid.z_cells > 1 else (), JET_END) if setup.is_jet else None
+    summary = team.on_root(lambda: reporting.write_run_report(output, run, plain, known, axes))
+    team.on_root(lambda: write_json(output / "summary.json", summary))
+    say_report(summary, output)

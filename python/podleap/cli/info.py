@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from podleap.cli.common import say, stored_kind
-from podleap.cli.data import Sources, open_data, reads_snapshots
+from podleap.cli.data import Sources, open_data, open_run, reads_snapshots
 from podleap.cli.option_groups import Given
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def describe_model(model: Model) -> list[str]:
         *_describe_fields(model.layout),
         f"  {model.modes} modes hold {model.energy[-1]:.2%} of the training energy",
         f"  forecaster {model.name}: window {model.window}, {model.ahead} ahead"
-        + (f", interval {interval:g}" if interval else ""),
+        + (f", interval {interval:g}" if interval else "")
+        + (f", forced with the period {model.period:g}" if model.period else ""),
         f"  {model.manifest['selection']['reason']}",
         f"  aim trajectory, within {calibration['tolerance']:.3g} of the fluctuation: "
         f"{aim('trajectory')}",
@@ -50,6 +51,7 @@ def _describe_snapshots(data: Snapshots) -> list[str]:
     lines = [
         f"{len(data)} snapshots, "
         + (f"interval {data.interval:g}" if data.interval else "without times")
+        + f", {data.read([0], slice(0, 1)).dtype}"
     ]
     lines += [
         f"  run {run.origin}: {len(run.times)} snapshots, {run.times[0]:g} to {run.times[-1]:g}"
@@ -74,12 +76,15 @@ def info(
     verify: Annotated[bool, Option("--verify", help="Read every value, and check it.")] = False,
     reading: Given,
 ) -> None:
-    """Say what a model, a checkpoint or some snapshots hold."""
+    """Say what a model, a checkpoint, a hybrid run or some snapshots hold."""
     from podleap import _core
     from podleap.layout import Layout
     from podleap.model import Model
 
     kind = stored_kind(sources[0]) if len(sources) == 1 else None
+    if run := open_run(sources):
+        say(repr(run))
+        return
     if kind == "model":
         say(*describe_model(Model(sources[0])))
     elif kind == "checkpoint":

@@ -24,22 +24,23 @@ def study(
     """Fit and compare the paper's models on one POD. Run it again to resume after a kill."""
     from podleap import report
     from podleap.fitting.arguments import Training
-    from podleap.fitting.study import fit_study
-    from podleap.outputs import prepare_folder
+    from podleap.fitting.study import WORKSPACE, fit_study
+    from podleap.outputs import check_free, prepare_folder
     from podleap.parallel import Team
+    from podleap.report.evaluation import RESULTS
 
     team = Team(world())
     with team.together():
         data = open_data(sources, reading)
-    # Without --overwrite, models that stand are kept, and only a finished report is in the way.
-    earlier = (
-        ["report.html", "models/pod-*", "training/*.checkpoint"]
-        if overwrite
-        else []
-        if (output / "models").exists()
-        else ["report.html"]
-    )
-    team.on_root(lambda: prepare_folder(output, overwrite, earlier))
+
+    def make_room() -> None:
+        if overwrite:
+            prepare_folder(output, overwrite, ["report.html", "models/pod-*", f"{WORKSPACE}/*"])
+        elif not any(output.glob("models/pod-*")):  # Otherwise it goes on with those.
+            for name in RESULTS:
+                check_free(output / name, overwrite)
+
+    team.on_root(make_room)
     models = fit_study(
         data, output, Training(recipe, epochs, seed, device, progress=True), window, team, say
     )

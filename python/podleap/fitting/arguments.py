@@ -13,7 +13,6 @@ from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH
 from podleap.forecasters.recipes import RECIPES
 from podleap.forecasters.series import Series
 from podleap.outputs import PathLike
-from podleap.snapshots import Snapshots
 
 PAPER_WINDOW = 64
 AUTO_WINDOW = 16
@@ -73,7 +72,7 @@ class Training:
     workspace: PathLike | None = None
     progress: bool = False
 
-    def check(self, data: Snapshots) -> None:
+    def check(self, interval: float | None) -> None:
         if find_spec("torch") is None:
             raise Error(
                 "fitting needs PyTorch, which is not installed. "
@@ -84,5 +83,5 @@ class Training:
         for name in ("epochs", "period", "tolerance"):
             if (value := getattr(self, name)) is not None and not 0 < value < 1e30:
                 raise Error(f"--{name} is {value}, but must be positive.")
-        if self.period and not data.interval:
+        if self.period and not interval:
             raise Error("--period needs the snapshots' times. Give --interval.")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import inspect
 import tempfile
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from podleap import _core
+from podleap._core import Error
 from podleap.fitting.arguments import Request, Training
 from podleap.fitting.calibration import calibrate
 from podleap.fitting.reduction import Reduction, reduce_snapshots
@@ -151,7 +153,7 @@ def fit(
     with team.together():
         snapshots = open_snapshots(data)
         request.check()
-        training.check(snapshots)
+        training.check(snapshots.interval)
         if team.is_root and output is not None:
             _core.check_target(output, overwrite)
         elif team.is_root:
@@ -175,3 +177,18 @@ def fit(
     fit_reduced(reduction, request, training, path, overwrite, began)
     with team.together():
         return Model(path, keep=temporary)
+
+
+def check_fit_options(options: Mapping[str, Any], interval: float) -> None:
+    """Raises now what `fit` would raise about these keywords once there are snapshots."""
+    known = inspect.signature(fit).parameters.keys() - {"data", "output", "overwrite", "comm"}
+    if unknown := options.keys() - known:
+        raise Error(
+            f"fit has no option {', '.join(sorted(unknown))}. It has {', '.join(sorted(known))}."
+        )
+    request, training = (
+        {one.name: options[one.name] for one in fields(kind) if one.name in options}
+        for kind in (Request, Training)
+    )
+    Request(**request).check()
+    Training(**training).check(interval)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from podleap._core import Error
 from podleap.arrays import Matrix, Rows
 from podleap.fitting.split import Split
 from podleap.forecasters.series import Series
@@ -97,6 +98,11 @@ def _polymer_floor(basis: Basis, rows: Rows) -> float:
                 )[:, ::stride]
             lowest.append(np.linalg.eigvalsh(tensors)[..., 0].ravel())
     everywhere = np.concatenate([part for parts in slab.team.gather(lowest) for part in parts])
+    if np.median(everywhere) < 1e-7:
+        raise Error(
+            "the polymer is not positive definite at most points. Check the variable in --polymer, "
+            "and that its components are in the order xx, xy, yy, zz, xz, yz."
+        )
     return float(max(0.95 * everywhere.min(), 0.5 * np.quantile(everywhere, FLOOR_QUANTILE), 0))
 
 

@@ -19,6 +19,7 @@ from podleap.parallel import Team
 from podleap.snapshots import Snapshots
 
 FEW_MODES, MANY_MODES = 25, 125
+WORKSPACE = ".podleap-training"
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ def fit_study(
     say: Callable[[str], None],
 ) -> dict[str, Path]:
     """Collective. Fits what `folder` still lacks, and returns each model's label and path."""
-    training.check(data)
+    training.check(data.interval)
     Request(window=window).check()
     reduction = reduce_data(data, team, MANY_MODES, progress=training.progress)
-    training = replace(training, workspace=folder / "training")
+    training = replace(training, workspace=folder / WORKSPACE)
     paths = {}
     for entry in ENTRIES:
         path = paths[entry.label] = (
@@ -89,5 +90,5 @@ def fit_study(
             continue
         say(f"Fitting {entry.label}")
         fit_reduced(part, request, training, path, overwrite=False, began=time.perf_counter())
-    team.on_root(lambda: shutil.rmtree(folder / "training", ignore_errors=True))
+    team.on_root(lambda: shutil.rmtree(folder / WORKSPACE, ignore_errors=True))
     return paths

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from podleap.hybrid.recording import record_until
 from podleap.hybrid.tally import Tally
 from podleap.outputs import PathLike
 from podleap.progress import Advance
+from podleap.runs.stored import RunState, log_path
 
 LEARN_SNAPSHOTS = 1000
 LEARN_SPLIT = (0.75, 0.25, 0.0)
@@ -24,36 +25,24 @@ LEARN_SPLIT = (0.75, 0.25, 0.0)
 Settings = Mapping[str, Any] | PathLike
 
 
+def apply_settings(target: _core.Coupler | _core.SettingsCheck, settings: list[Settings]) -> None:
+    for source in settings:
+        if isinstance(source, Mapping):
+            for key, value in source.items():
+                target.set(key, value)
+        else:
+            target.load_settings(source)
+
+
 def couple(host: Host, model: PathLike, settings: list[Settings], engine: str) -> _core.Coupler:
     """Collective. Raises whatever is wrong with the model, the fields or the settings."""
     coupler = _core.Coupler(model, host.comm, engine)
     has_polymer = any(isinstance(one, Polymer) for one in as_bindings(host.solver.fields()))
     coupler.set("host_has_polymer", any(host.team.gather(has_polymer)))
-    for source in settings:
-        if isinstance(source, Mapping):
-            for key, value in source.items():
-                coupler.set(key, value)
-        else:
-            coupler.load_settings(source)
+    apply_settings(coupler, settings)
     host.show_fields(coupler)
     coupler.check()
     return coupler
-
-
-@dataclass
-class Progress:
-    """What a checkpoint must keep beside the fields and the Coupler."""
-
-    notes: str
-    origin: float
-    models: list[str]
-    lessons: int = 0
-    recording_since: float | None = None
-    computed: int = 0
-    counts: list[int] = field(default_factory=lambda: [0, 0])
-    seconds: dict[str, float] = field(
-        default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0}
-    )
 
 
 @dataclass
@@ -69,7 +58,7 @@ class Driver:
     checkpoint: _core.Checkpoint | None
     checkpoint_every: int
     on_event: Callable[[_core.Event, _core.Coupler], None] | None
-    progress: Progress
+    state: RunState
     advance: Advance
 
     def __post_init__(self) -> None:
@@ -79,35 +68,36 @@ class Driver:
             self.tally.bind_to(self.checkpoint)
 
     def book_time(self) -> None:
-        now, seconds = time.perf_counter(), self.progress.seconds
+        now, seconds = time.perf_counter(), self.state.seconds
         seconds["wall"] += now - self._clock
         seconds["solver"] += self.host.solver_seconds
-        if self.progress.recording_since is not None:
+        if self.state.recording_since is not None:
             seconds["learning"] += now - self._clock
         self._clock, self.host.solver_seconds = now, 0
 
     def save(self, coupler: _core.Coupler | None) -> None:
         self.book_time()
         if self.checkpoint:
-            self.progress.counts = self.tally.counts
+            self.state.counts = self.tally.counts
             self.host.show_fields(self.checkpoint)
-            self.checkpoint.save(self.host.time, coupler, json.dumps(asdict(self.progress)))
+            self.checkpoint.save(self.host.time, coupler, json.dumps(asdict(self.state)))
 
     def restore(self, checkpoint: _core.Checkpoint) -> _core.Coupler | None:
-        self.tally.counts = self.progress.counts
-        coupler = self.open_coupler() if self.progress.recording_since is None else None
+        self.tally.counts = self.state.counts
+        coupler = self.open_coupler() if self.state.recording_since is None else None
         self.host.show_fields(checkpoint)
         self.host.jump_to(checkpoint.restore(coupler), from_checkpoint=True)
-        self.advance(self.host.time - self.progress.origin)
+        self.advance(self.host.time - self.state.origin)
         return coupler
 
-    def log_path(self, stage: int) -> Path:
-        return self.folder / f"log-{stage}.jsonl"
+    @property
+    def log(self) -> Path:
+        return log_path(self.folder, len(self.state.models))
 
     def open_coupler(self) -> _core.Coupler:
-        own = {"start": self.progress.origin, "log": self.log_path(len(self.progress.models))}
+        own = {"start": self.state.origin, "log": self.log}
         return couple(
-            self.host, self.folder / self.progress.models[-1], [*self.settings, own], self.engine
+            self.host, self.folder / self.state.models[-1], [*self.settings, own], self.engine
         )
 
     def take_sample(self, coupler: _core.Coupler) -> _core.Event:
@@ -124,13 +114,14 @@ class Driver:
         if event.overwritten:
             host.jump_to(event.time)
         if self.on_event:
-            self.on_event(event, coupler)
+            with host.team.together():
+                self.on_event(event, coupler)
         self.advance(event.time - event.start + self.interval)
         return event
 
     def count_sample(self, coupler: _core.Coupler | None) -> None:
-        self.progress.computed += 1
-        if self.progress.computed % self.checkpoint_every == 0:
+        self.state.computed += 1
+        if self.state.computed % self.checkpoint_every == 0:
             self.save(coupler)
 
     def leap_along(self, coupler: _core.Coupler) -> None:
@@ -143,7 +134,7 @@ class Driver:
                 and not (event.trusted or event.on_probation)
                 and left > 1.1 * self.lesson_length
             ):
-                self.progress.computed += 1
+                self.state.computed += 1
                 self.begin_lesson()
                 return
             self.count_sample(coupler)
@@ -151,17 +142,22 @@ class Driver:
 
     def begin_lesson(self) -> None:
         self.book_time()
-        self.progress.lessons += 1
-        self.progress.recording_since = self.host.time
+        self.state.lessons += 1
+        self.state.recording_since = self.host.time
         self.save(None)
 
     def learn(self, since: float, snapshots: int) -> None:
         from podleap.fitting import fit
 
-        host, number = self.host, self.progress.lessons
+        host, number = self.host, self.state.lessons
         recording, model = self.folder / f"learnt/recording-{number}", f"learnt/model-{number}"
         recorder = _core.Recorder(
-            recording, host.comm, interval=self.interval, start=since + self.interval, resume=True
+            recording,
+            host.comm,
+            interval=self.interval,
+            start=since + self.interval,
+            resume=True,
+            overwrite=True,
         )
 
         def after_each() -> None:
@@ -179,20 +175,18 @@ class Driver:
         } | self.fit_options
         fit(recording, output=self.folder / model, overwrite=True, comm=host.comm, **options)
         self.book_time()
-        self.progress.models.append(model)
-        self.progress.recording_since = None
+        self.state.models.append(model)
+        self.state.recording_since = None
 
     def run(self, coupler: _core.Coupler | None) -> None:
         while True:
-            if self.progress.recording_since is not None:
-                self.learn(self.progress.recording_since, self.lesson_length or LEARN_SNAPSHOTS)
+            if self.state.recording_since is not None:
+                self.learn(self.state.recording_since, self.lesson_length or LEARN_SNAPSHOTS)
             if coupler is None:
                 coupler = self.open_coupler()
                 # Left by a run that was killed before its first checkpoint with this model.
-                self.host.team.on_root(
-                    lambda: self.log_path(len(self.progress.models)).write_text("")
-                )
+                self.host.team.on_root(lambda: self.log.write_text(""))
             self.leap_along(coupler)
-            if self.progress.recording_since is None:
+            if self.state.recording_since is None:
                 return
             coupler = None

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from podleap import _core
-from podleap.fields import BlowUp, Carried, Fields, as_bindings, bind_all
+from podleap.arrays import Matrix
+from podleap.fields import Binding, BlowUp, Carried, Fields, as_bindings, bind_all
+from podleap.hybrid.uptake import check_uptake, sample_of
 from podleap.parallel import Team
 
 if TYPE_CHECKING:
@@ -45,12 +49,17 @@ class Host:
         self.team = Team(self.comm)
         self.time = float(getattr(solver, "time", 0.0))
         self.solver_seconds = 0.0
+        # Until the solver has shown that it takes a state, a sample of its fields is kept.
+        self._takes_states = False
+        self._shown: tuple[Sequence[Binding], Matrix] = [], np.zeros(0)
 
     def show_fields(self, *targets: _core.Host) -> None:
         """The solver is asked every time, since its buffers may have moved."""
-        fields = self.solver.fields()
+        fields = as_bindings(self.solver.fields())
         for target in targets:
             bind_all(target, fields)
+        if not self._takes_states:
+            self._shown = fields, sample_of(fields)
 
     def show_coordinates(self, recorder: _core.Recorder) -> None:
         for field in as_bindings(self.solver.fields()):
@@ -62,6 +71,7 @@ class Host:
     def step_to_sample(self, sampler: _core.Coupler | _core.Recorder, until: float) -> bool:
         """False if `until` came first."""
         began, solver, due = time.perf_counter(), self.solver, False
+        start, own_start, steps = self.time, getattr(solver, "time", None), 0
         while not due:
             dt = sampler.limit_step(self.time, solver.stable_dt())
             left = until - self.time
@@ -74,16 +84,34 @@ class Host:
                 if not (isinstance(sampler, _core.Coupler) and sampler.on_probation):
                     raise
                 sampler.reject()
-                due = True
+                due, own_start = True, None
                 break
-            self.time += dt
+            self.time, steps = self.time + dt, steps + 1
             due = sampler.due(self.time)
         self.solver_seconds += time.perf_counter() - began
+        if own_start is not None:
+            self._check_clock(start, float(own_start), steps)
         return due
+
+    def _check_clock(self, start: float, own_start: float, steps: int) -> None:
+        """The solver need not advance its own time, and may keep it in float32."""
+        own, asked = float(getattr(self.solver, "time", own_start)) - own_start, self.time - start
+        if own and abs(own - asked) > 1e-3 * asked + 1.2e-7 * steps * max(
+            abs(start), abs(self.time)
+        ):
+            raise _core.Error(
+                f"the solver's time advanced by {own:g} in steps that add up to {asked:g}. "
+                "Let step(dt) take the step that it is given."
+            )
 
     def jump_to(self, time: float, *, from_checkpoint: bool = False) -> None:
         """Tells the solver that its fields were overwritten."""
+        fields, before = self._shown
+        written = None if self._takes_states else sample_of(fields)
         self.time = time
         if hasattr(self.solver, "time"):
             self.solver.time = time
         getattr(self.solver, "restart" if from_checkpoint else "resume", self.solver.resume)()
+        if written is not None:
+            after = sample_of(as_bindings(self.solver.fields()))
+            self._takes_states = check_uptake(before, written, after, self.team)

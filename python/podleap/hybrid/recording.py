@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from podleap import _core
 from podleap.hybrid.host import Host, Solver, naming_checkpoint
-from podleap.outputs import PathLike
+from podleap.outputs import PathLike, check_same_run
 from podleap.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -69,10 +69,10 @@ def record(
         raise _core.Error(
             f"{checkpoint} already exists. Ask to resume from it, or to overwrite it."
         )
-    if saved and resuming and saved.notes != notes:
-        raise _core.Error(
-            f"{checkpoint} belongs to another case or seed, so this run cannot resume from it."
-        )
+    if resume and saved is None:
+        raise _core.Error("there is nothing to resume from without a checkpoint.")
+    if saved and resuming:
+        check_same_run(saved.path, saved.notes, notes)
     recorder = _core.Recorder(
         path,
         host.comm,

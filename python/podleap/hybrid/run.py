@@ -12,19 +12,26 @@ from typing import TYPE_CHECKING, Any
 
 from podleap import _core
 from podleap._core import Error
-from podleap.hybrid.driver import LEARN_SNAPSHOTS, Driver, Progress, Settings
+from podleap.hybrid.driver import LEARN_SNAPSHOTS, Driver, Settings, apply_settings, couple
 from podleap.hybrid.host import Host, Solver, naming_checkpoint
-from podleap.hybrid.log import read_log
 from podleap.hybrid.recording import CHECKPOINT_EVERY
-from podleap.hybrid.results import HybridRun, Stage
 from podleap.model import Model
-from podleap.outputs import PathLike, prepare_folder, write_json
+from podleap.outputs import PathLike, check_same_run, prepare_folder, write_json
 from podleap.progress import progress_bar
+from podleap.runs.results import HybridRun
+from podleap.runs.stored import RunState, log_path, open_stage
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-RESULTS = ("summary.json", "checkpoint", "log-[0-9]*.jsonl", "learnt")
+RESULTS = (
+    "checkpoint",
+    "summary.json",
+    "log-[0-9]*.jsonl",
+    "learnt/recording-[0-9]*",
+    "learnt/model-[0-9]*",
+    "learnt/training-[0-9]*/*.checkpoint",
+)
 
 
 def _interval_of(model: PathLike | None, interval: float | None) -> float:
@@ -38,6 +45,37 @@ def _interval_of(model: PathLike | None, interval: float | None) -> float:
     if interval is None:
         raise Error("without a model, give the interval at which to record snapshots.")
     return interval
+
+
+def _check_solver(solver: Solver, period: float | None, is_told: bool) -> None:
+    if not hasattr(solver, "resume"):
+        raise Error("the solver needs a method resume(), which is called after each leap.")
+    if period and not (hasattr(solver, "time") or is_told):
+        raise Error(
+            "the flow is forced in time, so the solver must keep its clock in an attribute `time`, "
+            "which is set after each leap."
+        )
+
+
+def _check_fields(
+    host: Host, model: PathLike | None, settings: list[Settings], engine: str
+) -> None:
+    if model is not None:
+        couple(host, model, settings, engine)
+    host.show_fields(reader := _core.StateReader(host.comm))
+    reader.read()
+
+
+def _state_to_resume(
+    checkpoint: _core.Checkpoint, model: PathLike | None, notes: str, until: float
+) -> RunState:
+    state = RunState(**json.loads(checkpoint.notes))
+    check_same_run(checkpoint.path, state.notes, notes)
+    if checkpoint.time > until + 1e-9 * abs(until):
+        raise Error(f"until is {until}, but {checkpoint.path} is already at {checkpoint.time:g}.")
+    if model is not None:
+        state.models[:1] = [str(Path(model).absolute())]
+    return state
 
 
 def run_hybrid(
@@ -78,13 +116,19 @@ def run_hybrid(
         A folder for the log, the summary, learnt models, and a checkpoint every `checkpoint_every`
         snapshots of the solver. Without it a temporary folder is made in `scratch`, which all
         ranks must see.
+    overwrite
+        Delete those files of an earlier run, once the arguments are checked. Others stay.
     resume
         Go on from that checkpoint, if there is one and its `notes` are the same.
     on_event
         Called with each event and the Coupler, once the solver has resumed.
     """
     host = Host(solver, comm)
-    team = host.team
+    team, learning = host.team, learn or model is None
+    chosen, options = (
+        settings if isinstance(settings, list) else [settings or {}],
+        dict(fit_options or {}),
+    )
     with team.together():
         interval = _interval_of(model, interval)
         if not host.time < until < math.inf or min(checkpoint_every, learn_snapshots) < 1:
@@ -97,30 +141,38 @@ def run_hybrid(
                 f"the run ends before {learn_snapshots} snapshots can be recorded to learn from. "
                 "Lengthen it, or learn from fewer."
             )
+        if resume and output is None:
+            raise Error("there is nothing to resume from without an output folder.")
+        _check_solver(
+            solver, Model(model).period if model else options.get("period"), on_event is not None
+        )
+        apply_settings(_core.SettingsCheck(), chosen)
+        if learning:
+            from podleap.fitting.pipeline import check_fit_options
+
+            check_fit_options(options, interval)
         temporary = (
             tempfile.TemporaryDirectory(prefix="podleap-", dir=scratch)
             if output is None and team.is_root
             else None
         )
     folder = team.on_root(lambda: Path(temporary.name if temporary else output or "").absolute())
-    resuming = resume and team.on_root(lambda: _core.Checkpoint(folder / "checkpoint").exists)
-    if not resuming:
-        team.on_root(
-            lambda: prepare_folder(
-                folder, overwrite, RESULTS if not resume else ("summary.json",), keep=model
-            )
-        )
     checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm) if output is not None else None
+    earlier = checkpoint if checkpoint and checkpoint.exists else None
+    if earlier and not (resume or overwrite):
+        raise Error(f"a run already exists in {folder}. Ask to resume it, or to overwrite it.")
+    resuming = earlier if resume else None
+    if resuming:
+        state = _state_to_resume(resuming, model, notes, until)
+    else:
+        state = RunState(notes, host.time, [] if model is None else [str(Path(model).absolute())])
+        if overwrite:  # A mistake in the fields must show before anything is deleted.
+            _check_fields(host, model, chosen, engine)
+        in_the_way = ("summary.json",) if resume else RESULTS
+        team.on_root(lambda: prepare_folder(folder, overwrite, in_the_way, keep=model))
+        if earlier:
+            checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm)
 
-    state = Progress(notes, host.time, [] if model is None else [str(Path(model).absolute())])
-    if checkpoint and resuming:
-        state = Progress(**json.loads(checkpoint.notes))
-        if state.notes != notes:
-            raise Error(
-                f"{folder} belongs to another case or seed, so this run cannot resume from it."
-            )
-        if model is not None:
-            state.models[0] = str(Path(model).absolute())
     with progress_bar("Hybrid run", until - state.origin, progress and team.is_root) as advance:
         driver = Driver(
             host,
@@ -128,16 +180,16 @@ def run_hybrid(
             until,
             interval,
             engine,
-            settings if isinstance(settings, list) else [settings or {}],
-            learn_snapshots if learn or model is None else None,
-            dict(fit_options or {}),
+            chosen,
+            learn_snapshots if learning else None,
+            options,
             checkpoint,
             checkpoint_every,
             on_event,
             state,
             advance,
         )
-        coupler = driver.restore(checkpoint) if checkpoint and resuming else None
+        coupler = driver.restore(resuming) if resuming else None
         if model is None and not resuming:
             driver.begin_lesson()
         with naming_checkpoint(checkpoint):
@@ -145,17 +197,12 @@ def run_hybrid(
 
     with team.together():
         stages = [
-            Stage(Model(folder / name, keep=(temporary, model)), read_log(driver.log_path(number)))
+            open_stage(Model(folder / name, keep=(temporary, model)), log_path(folder, number))
             for number, name in enumerate(state.models, 1)
         ]
+    tally, seconds = driver.tally, team.gather(state.seconds)[0]
     run = HybridRun(
-        driver.tally.layout,
-        stages,
-        driver.tally.counts[0],
-        driver.tally.whole(),
-        host.time,
-        team.gather(state.seconds)[0],
-        state.computed,
+        tally.layout, stages, tally.counts[0], tally.whole(), host.time, seconds, state.computed
     )
     team.on_root(lambda: write_json(folder / "summary.json", run.summary))
     return run

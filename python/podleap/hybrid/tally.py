@@ -11,6 +11,7 @@ from podleap.arrays import Matrix, indices_of
 from podleap.hybrid.host import Host
 from podleap.layout import Layout
 from podleap.metrics.moments import Moments
+from podleap.runs.stored import MOMENT_FIELDS
 
 MOST_GATHERED = 1 << 25
 
@@ -43,8 +44,8 @@ class Tally:
         self._store(True, Moments.empty(1))
 
     def bind_to(self, checkpoint: _core.Checkpoint) -> None:
-        for number, values in enumerate(self._sums):
-            checkpoint.carry(f"podleap.moments.{number}", values, indices=indices_of(self._runs))
+        for name, values in zip(MOMENT_FIELDS, self._sums, strict=True):
+            checkpoint.carry(name, values, indices=indices_of(self._runs))
 
     def whole(self) -> Moments | None:
         """Collective. Over all points, unless they are too many for one of several ranks."""

@@ -9,11 +9,12 @@ import numpy as np
 from mpi4py import MPI
 
 from podleap import _jet
-from podleap._core import Error
+from podleap._core import Checkpoint, Error
 from podleap.arrays import Array
-from podleap.fields import Binding, BlowUp, Field, Polymer
+from podleap.fields import Binding, BlowUp, Field, Polymer, bind_all
 from podleap.jet.case import Case
 from podleap.jet.flows import body_force, initial_v
+from podleap.outputs import PathLike, check_same_run
 
 VELOCITIES = ("u", "v", "w")
 MOST_CELLS_PER_RANK = 10**8
@@ -138,6 +139,18 @@ class Jet:
     def restart(self) -> None:
         """Refresh the halos alone, which keeps a state from a checkpoint bit for bit."""
         self._solver.refresh_halos(self.time)
+
+    def spin_up(self, path: PathLike) -> Jet:
+        """Goes to the time 0, from the checkpoint at `path` once there is one."""
+        checkpoint = Checkpoint(path, self.comm)
+        bind_all(checkpoint, self.fields())
+        if not checkpoint.exists:
+            self.run_until(0)
+            checkpoint.save(0, notes=self.identity)
+        check_same_run(path, checkpoint.notes, self.identity)
+        self.time = checkpoint.restore()
+        self.restart()
+        return self
 
     def run_until(self, end: float) -> None:
         start = self.time

@@ -25,15 +25,13 @@ class FlowStatistics:
     layout: Layout
     weights: Matrix
     jet: JetAxes | None = None
-    jet_end: float = np.inf
-    """Beyond this station the jet's width is ill defined."""
 
     def profile(self, moments: Moments) -> JetProfile | None:
         if self.jet is None:
             return None
         field = velocity_fields(self.layout)[self.jet.streamwise]
         whole = jet_profile(self.layout.split(moments.mean)[field.name], field, self.jet)
-        near = whole.x <= self.jet_end
+        near = whole.x <= self.jet.end
         return JetProfile(whole.x[near], whole.centreline[near], whole.thickness[near])
 
     def mean_trace(self, moments: Moments) -> float | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,18 @@ class JetAxes:
     streamwise: int
     cross_stream: int
     homogeneous: tuple[int, ...] = ()
+    end: float = np.inf
+    """Beyond this station the jet's width is ill defined."""
+
+    @classmethod
+    def given(
+        cls, streamwise: int | None, cross_stream: int | None, homogeneous: Sequence[int]
+    ) -> JetAxes | None:
+        if streamwise is not None and cross_stream is not None:
+            return cls(streamwise, cross_stream, tuple(homogeneous))
+        if streamwise is not None or cross_stream is not None:
+            raise Error("--streamwise and --cross-stream go together.")
+        return None
 
     def check(self, field: FieldLayout) -> None:
         named = [self.streamwise, self.cross_stream, *self.homogeneous]

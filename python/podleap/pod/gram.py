@@ -32,7 +32,8 @@ def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Ma
     total, size = float(np.trace(gram)), len(gram)
     if not 0 < total < np.inf:
         raise Error(
-            "the snapshots are all the same, so they have no modes."
+            "the snapshots are all the same, so they have no modes. A solver that replaces its "
+            "arrays must bind them again."
             if total == 0
             else "the snapshots overflow."
         )

@@ -81,7 +81,7 @@ def _linear_baseline(model: Model) -> RollsOut:
         model.array("coefficients"),
         model.array("times")[:, 0],
         spans,
-        forcing["period"] if forcing else None,
+        model.period,
     )
     windows = default_windows(train)
     return fit_linear(

@@ -98,8 +98,9 @@ def evaluate(
     if folder:
         for name in RESULTS:
             check_free(folder / name, overwrite)
-    if steps < 1 or (streamwise is None) != (cross_stream is None):
-        raise Error("--steps must be positive, and --streamwise and --cross-stream go together.")
+    if steps < 1:
+        raise Error("--steps must be positive.")
+    axes = JetAxes.given(streamwise, cross_stream, homogeneous)
     snapshots, named = open_snapshots(data), _named(models)
     points = [Probe.parse(text, snapshots) for text in probes]
     planes = [_plane(text) for text in slices] or [Plane()]
@@ -111,11 +112,7 @@ def evaluate(
         liveliest = max(measures.velocity, key=lambda field: variance[field.name].max())
         points = [Probe(liveliest, int(variance[liveliest.name].argmax()))]
     long = LongRollouts(measures)
-    jet = (
-        None
-        if streamwise is None or cross_stream is None
-        else long.jet(JetAxes(streamwise, cross_stream, tuple(homogeneous)))
-    )
+    jet = long.jet(axes) if axes else None
 
     field_errors = measures.field_errors()
     results = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,21 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from podleap.arrays import Matrix
 from podleap.layout import Layout
-from podleap.metrics.flow import FlowStatistics, velocity_fields
+from podleap.metrics.flow import velocity_fields
+from podleap.metrics.jet import JetAxes
 from podleap.metrics.moments import Moments
-from podleap.outputs import replacing, write_json
+from podleap.outputs import PathLike, check_free, replacing
 from podleap.report.drawing import STYLE, Plane, add_legend, draw_fields, line_styles, panels
 from podleap.report.figures import draw_jet
 from podleap.report.page import Section, Table, number, write_page
+from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, Comparison, compare, moments_of
+from podleap.runs.log import Log
+from podleap.runs.results import HybridRun, describe_run
+from podleap.runs.stored import load_run
+from podleap.snapshots import open_snapshots
 
+RESULTS = ("report.html", "statistics.h5", "figures/overview.png")
 LABELS = {
     "centreline": "centreline",
     "thickness": "thickness",
@@ -27,36 +33,6 @@ LABELS = {
     "rms_field": "RMS field",
     "mean_trace": "mean tr C",
 }
-
-
-def describe_run(summary: Mapping[str, Any]) -> list[str]:
-    counts, events, even = summary["snapshots"], summary["events"], summary["break_even_snapshots"]
-    if events["commit"]:
-        leaps = (
-            f"{events['commit']} leaps covered {counts['rom']} of them; "
-            f"{events['rollback']} were rolled back and {events['decline']} declined."
-        )
-    else:
-        usual = max(summary["reasons"], key=summary["reasons"].get, default="the run is too short")
-        leaps = f"No leap stands. The usual reason: {usual}."
-    return [
-        f"{counts['all']} snapshots took {summary['wall_seconds']:.1f} s, where the solver alone "
-        "would take "
-        f"{summary['speed_up'] * summary['wall_seconds']:.1f} s: "
-        f"a speed-up of {summary['speed_up']:.1f}. {leaps}",
-        f"Recording the training snapshots costs {summary['recording_seconds']:.0f} s and fitting "
-        f"{summary['fit_seconds']:.0f} s, "
-        + (
-            f"which a run of {even} snapshots wins back."
-            if even and events["commit"]
-            else "which this run does not win back."
-        ),
-        *(
-            [f"The plain DNS of equal cost took {seconds:.1f} s."]
-            if (seconds := summary["equal_cost_seconds"])
-            else []
-        ),
-    ]
 
 
 def statistics_table(summary: Mapping[str, Any]) -> Table:
@@ -78,12 +54,13 @@ def statistics_table(summary: Mapping[str, Any]) -> Table:
     ]
 
 
-def _overview(
-    statistics: FlowStatistics,
-    moments: Mapping[str, Moments],
-    shown: list[str],
-    timeline: tuple[Matrix, Matrix, Any],
-) -> Figure:
+def _overview(comparison: Comparison, log: Log) -> Figure:
+    statistics, moments = comparison.statistics, comparison.moments
+    shown = list(
+        dict.fromkeys(
+            [comparison.baseline, HYBRID, EQUAL_COST if EQUAL_COST in moments else TRAINING]
+        )
+    )
     layout, field = statistics.layout, velocity_fields(statistics.layout)[0]
     figure, grid = panels(4 if statistics.jet else 3, len(shown), height=2.1)
     draw_fields(
@@ -104,7 +81,7 @@ def _overview(
     for axes in grid[2:].ravel():
         axes.remove()
 
-    times, coefficients, rom = timeline
+    times, coefficients, rom = log.times, log.coefficients, log.rom
     first_mode = coefficients[:, 0] if len(times) else times
     axes = figure.add_subplot(places[2, :])
     axes.plot(times, first_mode, color="tab:blue", linewidth=0.7, label="ROM")
@@ -122,44 +99,73 @@ def _overview(
     return figure
 
 
-def _write_statistics(
-    path: Path, layout: Layout, moments: Mapping[str, Moments], timeline: tuple[Matrix, Matrix, Any]
-) -> None:
+def _write_statistics(path: Path, layout: Layout, moments: Mapping[str, Moments], log: Log) -> None:
     with replacing(path) as partial, h5py.File(partial, "w") as file:
-        file["t"], file["coefficients"], file["rom"] = timeline
+        file["t"], file["coefficients"], file["rom"] = log.times, log.coefficients, log.rom
         for sample, one in moments.items():
             for kind, values in (("mean", one.mean), ("rms", np.sqrt(one.variance))):
                 for name, field in layout.split(values).items():
                     file[f"{sample}/{kind}/{name}"] = field
 
 
-def write_hybrid_report(
-    folder: Path,
-    summary: Mapping[str, Any],
-    statistics: FlowStatistics,
-    moments: Mapping[str, Moments],
-    timeline: tuple[Matrix, Matrix, Any],
-) -> None:
-    """`timeline` holds the times, the coefficients, and which snapshots are forecasts."""
-    write_json(folder / "summary.json", summary)
-    _write_statistics(folder / "statistics.h5", statistics.layout, moments, timeline)
-    names = list(moments)
-    shown = list(dict.fromkeys([summary["baseline"], names[0], names[2]]))
+def write_run_report(
+    folder: Path, run: HybridRun, control: HybridRun | None, reference: Any, jet: JetAxes | None
+) -> dict[str, Any]:
+    known = None if reference is None else open_snapshots(reference)
+    comparison = compare(run, control, (moments_of(known), known.layout) if known else None, jet)
+    summary: dict[str, Any] = run.summary | {
+        "baseline": comparison.baseline,
+        "statistics": comparison.table,
+        "equal_cost_seconds": control.summary.get("wall_seconds") if control else None,
+    }
+    log = run.stages[-1].log
+    _write_statistics(
+        folder / "statistics.h5", comparison.statistics.layout, comparison.moments, log
+    )
     reasons = [
         ["reason", "events"],
-        *([reason, str(count)] for reason, count in summary["reasons"].items()),
+        *([why, str(count)] for why, count in summary["reasons"].items()),
     ]
     with matplotlib.rc_context(STYLE):
         sections = [
             Section(
                 "Statistics",
-                f"Relative differences from the {summary['baseline']}, with the sampling error of "
-                "each row. Differences of "
-                "that size are chance. Both controls cost no more than the hybrid run and its "
-                "training.",
+                f"Relative differences from the {comparison.baseline}, with the sampling error of "
+                "each row. Differences of that size are chance. No control costs more than the "
+                "hybrid run and its training.",
                 statistics_table(summary),
-                {"overview": _overview(statistics, moments, shown, timeline)},
+                {"overview": _overview(comparison, log)},
             ),
             Section("Decisions", "Each one is in the log, with its time.", reasons),
         ]
         write_page(folder, "Hybrid run", describe_run(summary), sections)
+    return summary
+
+
+def report_run(
+    run: HybridRun | PathLike,
+    output: PathLike,
+    *,
+    control: HybridRun | None = None,
+    reference: Any = None,
+    streamwise: int | None = None,
+    cross_stream: int | None = None,
+    homogeneous: Sequence[int] = (),
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write a hybrid run's report.html and statistics.h5, on one process. Returns the figures.
+
+    Parameters
+    ----------
+    control
+        A run with the setting `leap_snapshots` at 0, of `run.summary["equal_cost_snapshots"]`.
+    reference
+        Snapshots of a long DNS. Without them, differences are from the training snapshots.
+    streamwise, cross_stream, homogeneous
+        Axes of a field, counted from 0. They add a jet's profiles.
+    """
+    for name in RESULTS:
+        check_free(Path(output, name), overwrite)
+    opened = run if isinstance(run, HybridRun) else load_run(run)
+    jet = JetAxes.given(streamwise, cross_stream, homogeneous)
+    return write_run_report(Path(output), opened, control, reference, jet)

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from podleap._core import Error
-from podleap.arrays import Array, Matrix
 from podleap.model import Model
 from podleap.report.contenders import project_rows
-from podleap.report.export import Fields, check_export_path, export_series
+from podleap.report.export import Fields, Target
+from podleap.runs import HybridRun
 from podleap.snapshots import Snapshots
 
 
-def export_snapshots(data: Snapshots, path: Path, overwrite: bool) -> None:
-    check_export_path(path, overwrite)
+def export_snapshots(data: Snapshots, target: Target) -> None:
     if len(data.runs) > 1:
         raise Error(
             f"these are {len(data.runs)} separate runs, but a file holds one. "
@@ -31,61 +26,48 @@ def export_snapshots(data: Snapshots, path: Path, overwrite: bool) -> None:
             for name, values in data.fields(stretch).items()
         }
 
-    export_series(path, data.layout, data.times, read)
+    target.write(data.layout, data.times, read)
 
 
-def export_model(model: Model, path: Path, overwrite: bool) -> None:
+def export_model(model: Model, target: Target) -> None:
     """ParaView shows the number of a mode as its time."""
-    check_export_path(path, overwrite)
+    if target.conformation:
+        raise Error("a mode has no conformation tensor, so --conformation does not apply.")
     mean = model.reconstruct(np.zeros(model.modes), float)
     extras = {f"mean/{name}": values for name, values in mean.items()} | {
         "singular_values": model.singular_values
     }
     numbers = np.arange(1.0, model.modes + 1)
-    export_series(
-        path,
+    target.write(
         model.layout,
         numbers,
         lambda rows: model.layout.split(model.array("modes", rows)),
+        extras,
         series="modes/",
-        extras=extras,
     )
 
 
-def export_run(
-    stages: Sequence[tuple[Model, Matrix, Matrix, Array]],
-    chosen: slice,
-    path: Path,
-    overwrite: bool,
-) -> None:
-    """Each stage is a model, and the times, coefficients and ROM marks of its snapshots."""
-    check_export_path(path, overwrite)
-    snapshots: list[tuple[Any, ...]] = [
-        (model, *row) for model, *columns in stages for row in zip(*columns, strict=True)
-    ][chosen]
-    if not snapshots:
+def export_run(run: HybridRun, chosen: slice, target: Target) -> None:
+    rows = np.arange(len(run.times))[chosen]
+    if not len(rows):
         raise Error("the run has no such snapshots.")
-
-    def read(stretch: slice) -> Fields:
-        states = [
-            model.reconstruct(coefficients) for model, _, coefficients, _ in snapshots[stretch]
-        ]
-        return {name: np.stack([state[name] for state in states]) for name in states[0]}
-
-    times, rom = (np.array([row[column] for row in snapshots]) for column in (1, 3))
-    export_series(path, stages[0][0].layout, times, read, extras={"rom": rom})
+    extras = {"rom": run.leapt[rows]} | {
+        f"{kind}/{name}": values
+        for kind, fields in (("mean", run.mean), ("rms", run.rms))
+        for name, values in fields.items()
+    }
+    floor = min(stage.model.manifest["polymer_floor"] for stage in run.stages)
+    target.write(run.layout, run.times[rows], lambda some: run.fields(rows[some]), extras, floor)
 
 
 def export_forecast(
     model: Model,
     data: Snapshots,
-    path: Path,
+    target: Target,
     steps: int,
     seed: int | None,
     members: int,
-    overwrite: bool,
 ) -> None:
-    check_export_path(path, overwrite)
     run = data.spans[-1]
     if len(run) < model.window:
         raise Error(
@@ -106,10 +88,10 @@ def export_forecast(
             "Ask for fewer steps, or fit another model."
         )
     times = now + interval * np.arange(1, steps + 1)
-    export_series(
-        path,
+    target.write(
         model.layout,
         times,
         lambda rows: model.reconstruct(mean[rows]),
-        extras={"forecast/coefficients": coefficients},
+        {"forecast/coefficients": coefficients},
+        model.manifest["polymer_floor"],
     )

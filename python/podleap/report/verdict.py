@@ -16,7 +16,8 @@ def _about(name: str, result: Mapping[str, Any], results: Mapping[str, Mapping[s
     error, steps = result["field_error"], len(result["field_error"])
     idle = np.minimum(results["persistence"]["field_error"], results["mean"]["field_error"])
     # Persistence keeps what the modes miss, and so can win the first steps.
-    ahead = np.append(error < 0.99 * idle, False)
+    # After a whole period it is exact, so a model that is nearly so counts as ahead.
+    ahead = np.append((error < 0.99 * idle) | (error < 0.01), False)
     first = int(ahead.argmax())
     if ahead[first] and first < max(steps // 4, 1):
         opening = (

@@ -28,7 +28,7 @@ class RecordedRun(Run):
         if options.polymer or options.interval or options.time_axis is not None:
             raise Error(
                 f"{path} is a recording, which knows its polymer, interval and axes. "
-                "Leave those options out."
+                "Leave those options out. A polymer must be recorded with bind_polymer."
             )
         manifest = json.loads(self._folder.manifest)
         self._chosen = np.array(chosen_rows(self._folder.rows("snapshots"), options, self.origin))

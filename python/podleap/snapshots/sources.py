@@ -30,7 +30,7 @@ def _is_path(source: Any) -> bool:
 def _in_order(paths: list[Any]) -> list[Any]:
     # Unsigned floats, so that t0.25 precedes t0.5, and _9 precedes _10.
     return natsorted(
-        paths, key=lambda path: str(Path(path).with_suffix("")), alg=ns.FLOAT | ns.NOEXP
+        paths, key=lambda path: str(path).removesuffix(Path(path).suffix), alg=ns.FLOAT | ns.NOEXP
     )
 
 

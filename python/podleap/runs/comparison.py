@@ -1,4 +1,4 @@
-"""A hybrid run's statistics beside its two controls."""
+"""A hybrid run's statistics beside its controls."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import numpy as np
 
 from podleap._core import Error
 from podleap.arrays import Matrix, blocks
-from podleap.hybrid.results import HybridRun
 from podleap.layout import Layout, describe
 from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes
 from podleap.metrics.moments import ModalMoments, Moments
+from podleap.runs.results import HybridRun
 from podleap.snapshots import Snapshots
 
 BATCHES = 8
@@ -24,13 +24,6 @@ EQUAL_COST, TRAINING, REFERENCE = "plain DNS of equal cost", "training snapshots
 def moments_of(data: Snapshots) -> Moments:
     parts = (Moments.of(data.read(rows)) for rows in blocks(len(data), data.layout.size))
     return sum(parts, Moments.empty(data.layout.size))
-
-
-def equal_cost_snapshots(run: HybridRun) -> int:
-    summary = run.summary
-    return max(
-        round(float(summary["wall_seconds"] / max(summary["dns_seconds_per_snapshot"], 1e-9))), 1
-    )
 
 
 @dataclass(frozen=True)
@@ -46,12 +39,11 @@ def compare(
     control: HybridRun | None,
     reference: tuple[Moments, Layout] | None,
     jet: JetAxes | None,
-    jet_end: float,
 ) -> Comparison:
     """Differences are from the reference, or else from the training snapshots."""
     stage = run.stages[-1]
     model, log, modal = stage.model, stage.log, ModalMoments(stage.model)
-    statistics = FlowStatistics(model.layout, model.array("weights")[0], jet, jet_end)
+    statistics = FlowStatistics(model.layout, model.array("weights")[0], jet)
 
     def in_order(moments: Moments, layout: Layout) -> Moments:
         return Moments(

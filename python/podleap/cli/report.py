@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from podleap.cli.common import Output, Overwrite, say, say_table
+from podleap.cli.data import open_run
+from podleap.cli.evaluate import JET_AXES
+from podleap.cli.option_groups import Given, option_group
+
+Reference = Annotated[Path | None, Option(help="A long recording to compare the statistics with.")]
+
+
+def say_report(summary: dict[str, Any], output: Path) -> None:
+    from podleap.report.hybrid import statistics_table
+    from podleap.runs.results import describe_run
+
+    say(
+        *describe_run(summary),
+        "",
+        f"Differences from the {summary['baseline']}, and sampling errors:",
+    )
+    say_table(statistics_table(summary))
+    say("", f"The report is {output / 'report.html'}.")
+
+
+@option_group("axes", JET_AXES)
+def report(
+    sources: Annotated[
+        list[str], Argument(metavar="RUN [MODEL]", help="A run's folder, or a log and its model.")
+    ],
+    output: Output,
+    *,
+    reference: Reference = None,
+    overwrite: Overwrite = False,
+    axes: Given,
+) -> None:
+    """Report the statistics and decisions of your own solver's hybrid run."""
+    from podleap.report import report_run
+
+    if (run := open_run(sources)) is None:
+        raise BadParameter(f"{' and '.join(sources)}: found no folder or log of a hybrid run")
+    say_report(report_run(run, output, reference=reference, overwrite=overwrite, **axes), output)

@@ -1,0 +1,97 @@
+"""A hybrid run on disk: the folder of `run_hybrid`, or any Coupler's log."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from podleap import _core
+from podleap._core import Error
+from podleap.layout import Layout
+from podleap.metrics.moments import ModalMoments, Moments
+from podleap.model import Model
+from podleap.outputs import PathLike
+from podleap.runs.log import read_log
+from podleap.runs.results import HybridRun, Stage
+
+# Carried fields of the checkpoint: the DNS stretches' mean and variance, then those on probation.
+MOMENT_FIELDS = [f"podleap.moments.{number}" for number in range(4)]
+
+
+@dataclass
+class RunState:
+    """What a checkpoint must keep beside the fields and the Coupler."""
+
+    notes: str
+    origin: float
+    models: list[str]
+    lessons: int = 0
+    recording_since: float | None = None
+    computed: int = 0
+    counts: list[int] = field(default_factory=lambda: [0, 0])
+    seconds: dict[str, float] = field(
+        default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0}
+    )
+
+
+def log_path(folder: Path, stage: int) -> Path:
+    return folder / f"log-{stage}.jsonl"
+
+
+def open_stage(model: Model, path: Path, length: int | None = None) -> Stage:
+    log, own = read_log(path, length), _core.Folder(model).fingerprint("modes")
+    for event in log.events:
+        if event.get("basis", own) != own or len(event["coefficients"][0]) != model.modes:
+            raise Error(
+                f"{path} was written with another model than the one now at {model.path}. "
+                "Name the model that the run used."
+            )
+    return Stage(model, log)
+
+
+def _from_log(path: Path, model: PathLike | None) -> HybridRun:
+    if model is None:
+        raise Error(f"{path} holds only coefficients, so name its model as well.")
+    stage = open_stage(Model(model), path)
+    log = stage.log
+    if not len(log.times):
+        raise Error(f"{path} holds no event.")
+    dns = ModalMoments(stage.model)(log.coefficients[~log.rom])
+    return HybridRun(
+        stage.model.layout, [stage], dns.count, dns, float(log.times[-1]), None, dns.count
+    )
+
+
+def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
+    """Open the folder of a hybrid run as of its last checkpoint, or a Coupler's log.
+
+    Parameters
+    ----------
+    model
+        That of a log. For a folder, where the model that it began with has moved to.
+    """
+    folder = Path(path)
+    if not folder.is_dir():
+        return _from_log(folder, model)
+    if not (folder / "checkpoint").exists():
+        raise Error(f"{folder} has no checkpoint yet. Name its log and its model instead.")
+    checkpoint = _core.Folder(folder / "checkpoint")
+    manifest = json.loads(checkpoint.manifest)
+    state = RunState(**json.loads(checkpoint.read_file("notes")))
+    if not state.models:
+        raise Error(f"{folder} has not learnt its first model yet.")
+    models = [folder / name for name in state.models]
+    if model is not None:
+        models[0] = Path(model)
+    elif not models[0].exists():
+        raise Error(f"the model of {folder} is no longer at {models[0]}. Name it as well.")
+    lengths = {len(models): (manifest["coupler"] or {}).get("log_length")}
+    stages = [
+        open_stage(Model(place), log_path(folder, number), lengths.get(number))
+        for number, place in enumerate(models, 1)
+    ]
+    bound, carried = (Layout.from_manifest(manifest["host"][part]) for part in ("bound", "carried"))
+    values = carried.split(checkpoint.read("carried", 0, 1)[0])
+    dns = Moments(state.counts[0], *(values[name] for name in MOMENT_FIELDS[:2]))
+    return HybridRun(bound, stages, dns.count, dns, manifest["time"], state.seconds, state.computed)
