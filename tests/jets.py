@@ -15,3 +15,20 @@ SMALL = JET.changed(
 def arrays_of(jet):
     *velocity, polymer = jet.fields()
     return [field.array for field in velocity] + list(polymer.components.values())
+
+
+PULSED = """
+[flow]
+weissenberg = 5
+pulse_amplitude = 0.05
+pulse_period = 8
+[grid]
+length = 8
+height = 6
+x_cells = 24
+y_cells = 24
+axis_spacing = 0.2
+[time]
+interval = 1
+spin_up = 160
+"""

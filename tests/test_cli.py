@@ -7,26 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 import podleap
+from jets import PULSED
 from podleap.cli import app
 from podleap.fitting import study
 from ranks import command, run
 from toy import noisy_waves
-
-PULSED = """
-[flow]
-weissenberg = 5
-pulse_amplitude = 0.05
-pulse_period = 8
-[grid]
-length = 8
-height = 6
-x_cells = 24
-y_cells = 24
-axis_spacing = 0.2
-[time]
-interval = 1
-spin_up = 160
-"""
 
 
 def test_the_main_job_on_two_ranks(tmp_path):

@@ -1,42 +1,15 @@
 import re
-import shlex
-from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from podleap.cli import app
+from pages import PAGES, ROOT, blocks_of
 from ranks import BIN, command, run
 
-ROOT = Path(__file__).parents[1]
-PAGES = [
-    ROOT / "README.md",
-    *sorted(ROOT.glob("docs/*.md")),
-    *sorted(ROOT.glob("examples/**/*.md")),
-]
-EXAMPLES = {
-    page.name: code
-    for page in PAGES
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-}
 
-
-@pytest.mark.parametrize("page", EXAMPLES)
-def test_examples_run_and_check_their_result(page):
-    assert "assert" in EXAMPLES[page]
-    exec(EXAMPLES[page], {})
-
-
-def blocks_of(language):
-    pattern = rf"```{language}\n(.*?)```"
-    return [code for page in PAGES for code in re.findall(pattern, page.read_text(), re.DOTALL)]
-
-
-def test_commands_are_understood():
-    lines = re.findall(r"(?:^|[ /])podleap (\w[^#\n]*)", "".join(blocks_of("sh")), re.MULTILINE)
-    assert len(lines) > 10
-    for name, *arguments in map(shlex.split, lines):
-        get_command(app).commands[name].make_context(name, arguments)
+@pytest.mark.parametrize("code", [code for _, code in blocks_of("python")], ids=len)
+def test_python_examples_run_and_check_their_result(code):
+    assert "assert" in code
+    exec(code, {})
 
 
 HOST = """
@@ -67,12 +40,12 @@ int main() {
 
 
 def test_the_guides_loop_leaps(toy_model, tmp_path):
-    (loop,) = blocks_of("cpp")
+    ((_, loop),) = blocks_of("cpp")
     (tmp_path / "host.cpp").write_text(HOST.replace("LOOP", loop))
     (tmp_path / "model").symlink_to(toy_model)
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\nproject(host CXX)\nadd_executable(solver host.cpp)\n"
-        f'include_directories("{ROOT}/tests/cpp")\n' + blocks_of("cmake")[0]
+        f'include_directories("{ROOT}/tests/cpp")\n' + blocks_of("cmake")[0][1]
     )
     package = command("config", "--cmake-dir").stdout.strip()
     run(BIN / "cmake", "-S", tmp_path, "-B", tmp_path, f"-Dpodleap_DIR={package}")

@@ -59,7 +59,7 @@ static double mean(int v) {
   return sum;
 }
 
-/* A call fails on every rank or on none, so all can leave in order. */
+/* The ranks have the same time, so a call fails on all or on none, and all can leave in order. */
 static void check(int status) {
   if (status == PODLEAP_SUCCESS) return;
   fprintf(stderr, "%s\n", podleap_last_error());
@@ -75,6 +75,7 @@ static void bind(podleap_handle* handle) {
   check(podleap_bind(handle, "u", &views[U], &place));
   check(podleap_bind_polymer(handle, &(podleap_polymer){.variable = "conformation"}, 3, &views[XX],
                              &place));
+  check(podleap_check(handle));
 }
 
 static double take_step(podleap_handle* handle, double t) {

@@ -81,6 +81,7 @@ void record(Channel& flow, const std::string& path) {
   options.start = 20;
   podleap::Recorder recorder(path, MPI_COMM_WORLD, options);
   bind(recorder, flow);
+  recorder.check();
   for (double t = 0; t < 80 - 1e-9;) {
     const double dt = recorder.limit_step(t, flow.stable_dt());
     flow.step(t, dt);

@@ -126,11 +126,8 @@ def hybrid(flow: Kolmogorov, snapshots: int) -> tuple[float, float]:
         flow, "model", flow.time + snapshots * INTERVAL, progress=False, scratch="."
     )
     if flow.comm.rank == 0:
-        print(run.summary["snapshots"], run.summary["events"])
-    squares = {
-        name: values.mean()
-        for name, values in run.layout.split(run.moments.mean**2 + run.moments.variance).items()
-    }
+        print(run)
+    squares = {name: np.mean(mean**2 + run.rms[name] ** 2) for name, mean in run.mean.items()}
     return 0.5 * (squares["u"] + squares["v"]), squares["Sxx"] + 2 * squares["Sxy"] + squares["Syy"]
 
 

@@ -95,7 +95,7 @@ contains
     stop 1
   end subroutine
 
-  ! A call fails on every rank or on none, so all can leave in order.
+  ! The ranks have the same time, so a call fails on all or on none, and all can leave in order.
   subroutine check()
     if (ierr /= 0) call leave(podleap_last_error())
   end subroutine
@@ -111,6 +111,7 @@ contains
     real(dp) :: t, dt
     call recorder%open(path, MPI_COMM_WORLD, 0.1_dp, ierr, start=20.0_dp); call check()
     call bind(recorder)
+    call recorder%check(ierr); call check()
     t = 0
     do while (t < 80 - 1e-9_dp)
       dt = stable_dt()

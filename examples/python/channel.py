@@ -63,6 +63,7 @@ def bind(host: podleap.Coupler | podleap.Recorder, flow: Channel) -> None:
 def record(flow: Channel, path: str) -> None:
     recorder = podleap.Recorder(path, COMM, interval=0.1, start=20)
     bind(recorder, flow)
+    recorder.check()
     t = 0.0
     while t < 80 - 1e-9:
         dt = recorder.limit_step(t, flow.stable_dt())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -79,11 +79,12 @@ Fields = Sequence[Binding] | Mapping[str, Array]
 def as_bindings(fields: Fields) -> Sequence[Binding]:
     if isinstance(fields, Mapping):
         return [Field(name, array) for name, array in fields.items()]
-    if not isinstance(fields, list | tuple) or not all(isinstance(one, Binding) for one in fields):
+    listed = list(fields) if isinstance(fields, Iterable) else []
+    if not isinstance(fields, Iterable) or not all(isinstance(one, Binding) for one in listed):
         raise _core.Error(
             "fields() must return a list of Field, Polymer and Carried, or a dict of arrays."
         )
-    return fields
+    return listed
 
 
 def bind_all(host: _core.Host, fields: Fields) -> None:
