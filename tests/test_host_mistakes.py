@@ -20,6 +20,18 @@ class Transforming(Copying):
         self.state[...] = self.shown.state
 
 
+class PartlyCopying(Toy):
+    def fields(self):
+        u, v, *others = super().fields()
+        return [u, podleap.Field("v", v.array.copy()), *others]
+
+
+def test_one_copy_among_views_is_named(toy_model):
+    assert 'written into "v"' in message_of(
+        lambda: podleap.run_hybrid(PartlyCopying(), toy_model, 100)
+    )
+
+
 def test_fields_may_be_copies_only_if_resume_reads_them(toy_model, tmp_path):
     assert "did not take the state" in message_of(
         lambda: podleap.run_hybrid(Copying(), toy_model, 100)

@@ -53,12 +53,17 @@ void Pilot::remember(std::span<const double> coefficients) {
 /// A rollback would not reach such a solver either, so this throws as soon as it is sure: at once
 /// where the forecast is to hold, and otherwise the second time, since the first may be chance.
 bool Pilot::ignored_the_leap(std::span<const double> state) {
-  if (draft_.if_taken.empty()) return false;
+  if (draft_.if_taken.empty() || draft_.before_leap.empty()) return false;
   const double from_taken = std::sqrt(squared_distance(state, draft_.if_taken));
-  const double from_ignored = std::sqrt(squared_distance(state, draft_.if_ignored));
-  const bool ignored = from_taken > calibration_.largest_error && from_ignored < 0.2 * from_taken;
+  // A forcing jumps in time even so, and may hold the old state back from its forecast.
+  const double from_ignored =
+      std::sqrt(std::min(squared_distance(state, draft_.if_ignored),
+                         squared_distance(state, std::span(draft_.before_leap).last(modes_))));
+  const bool must_hold = !draft_.expected.empty();
+  const bool ignored = from_taken > calibration_.largest_error &&
+                       from_ignored < (must_hold ? 0.5 : 0.2) * from_taken;
   draft_.ignored_in_a_row = ignored ? draft_.ignored_in_a_row + 1 : 0;
-  if (ignored && (!draft_.expected.empty() || draft_.ignored_in_a_row > 1)) {
+  if (ignored && (must_hold || draft_.ignored_in_a_row > 1)) {
     refuse(
         "the solver went on from its state before the leap, so the bound memory is not that "
         "state. Bind again whenever it swaps or replaces its arrays, and never bind a copy.");

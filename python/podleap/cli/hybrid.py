@@ -49,12 +49,12 @@ def hybrid(
     from podleap.hybrid import run_hybrid
     from podleap.hybrid.driver import apply_settings, couple
     from podleap.hybrid.host import Host
-    from podleap.hybrid.run import RESULTS
     from podleap.jet import Jet, load_case
     from podleap.metrics.jet import JetAxes
     from podleap.outputs import prepare_folder, write_json
     from podleap.parallel import Team
-    from podleap.report import hybrid as reporting
+    from podleap.report.hybrid import write_run_report
+    from podleap.runs.stored import REPORT_FILES, RUN_FILES
     from podleap.snapshots import open_snapshots
 
     if (model is None and not learn) or not all("=" in change for change in changes or []):
@@ -73,7 +73,7 @@ def hybrid(
     if model:
         couple(Host(jet, comm), model, chosen, engine)
     if not resume:
-        ours = (*RESULTS, *reporting.RESULTS, "spun-up")
+        ours = (*RUN_FILES, *REPORT_FILES, "spun-up")
         team.on_root(lambda: prepare_folder(output, overwrite, ours, keep=model))
 
     run = run_hybrid(
@@ -102,6 +102,6 @@ def hybrid(
             scratch=output,
         )
     axes = JetAxes(0, 1, (2,) if setup.grid.z_cells > 1 else (), JET_END) if setup.is_jet else None
-    summary = team.on_root(lambda: reporting.write_run_report(output, run, plain, known, axes))
+    summary = team.on_root(lambda: write_run_report(output, run, plain, known, axes))
     team.on_root(lambda: write_json(output / "summary.json", summary))
     say_report(summary, output)

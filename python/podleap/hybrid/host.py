@@ -7,12 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
 from podleap import _core
-from podleap.arrays import Matrix
 from podleap.fields import Binding, BlowUp, Carried, Fields, as_bindings, bind_all
-from podleap.hybrid.uptake import check_uptake, sample_of
+from podleap.hybrid.uptake import Sample, check_uptake, sample_of
 from podleap.parallel import Team
 
 if TYPE_CHECKING:
@@ -51,7 +48,7 @@ class Host:
         self.solver_seconds = 0.0
         # Until the solver has shown that it takes a state, a sample of its fields is kept.
         self._takes_states = False
-        self._shown: tuple[Sequence[Binding], Matrix] = [], np.zeros(0)
+        self._shown: tuple[Sequence[Binding], Sample] = [], {}
 
     def show_fields(self, *targets: _core.Host) -> None:
         """The solver is asked every time, since its buffers may have moved."""

@@ -19,19 +19,10 @@ from podleap.model import Model
 from podleap.outputs import PathLike, check_same_run, prepare_folder, write_json
 from podleap.progress import progress_bar
 from podleap.runs.results import HybridRun
-from podleap.runs.stored import RunState, log_path, open_stage
+from podleap.runs.stored import REPORT_FILES, RUN_FILES, RunState, log_path, open_stage
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
-
-RESULTS = (
-    "checkpoint",
-    "summary.json",
-    "log-[0-9]*.jsonl",
-    "learnt/recording-[0-9]*",
-    "learnt/model-[0-9]*",
-    "learnt/training-[0-9]*/*.checkpoint",
-)
 
 
 def _interval_of(model: PathLike | None, interval: float | None) -> float:
@@ -168,7 +159,9 @@ def run_hybrid(
         state = RunState(notes, host.time, [] if model is None else [str(Path(model).absolute())])
         if overwrite:  # A mistake in the fields must show before anything is deleted.
             _check_fields(host, model, chosen, engine)
-        in_the_way = ("summary.json",) if resume else RESULTS
+        in_the_way = (
+            ["summary.json"] if resume else [*RUN_FILES, *(REPORT_FILES if earlier else ())]
+        )
         team.on_root(lambda: prepare_folder(folder, overwrite, in_the_way, keep=model))
         if earlier:
             checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm)

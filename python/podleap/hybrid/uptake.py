@@ -14,26 +14,46 @@ from podleap.parallel import Team
 SAMPLED_VALUES = 1024
 
 
-def sample_of(fields: Sequence[Binding]) -> Matrix:
-    arrays = [one.array for one in fields if isinstance(one, Field)]
-    arrays += [
-        part for one in fields if isinstance(one, Polymer) for part in one.components.values()
-    ]
-    return np.concatenate(
-        [[], *(one.flat[:: one.size // SAMPLED_VALUES | 1] for one in map(np.asarray, arrays))]
-    )
+Sample = dict[str, Matrix]
 
 
-def check_uptake(before: Matrix, written: Matrix, after: Matrix, team: Team) -> bool:
-    """Collective. Raises if the solver kept its old state. False if the new one is too alike."""
+def sample_of(fields: Sequence[Binding]) -> Sample:
+    arrays = {one.name: one.array for one in fields if isinstance(one, Field)}
+    arrays |= {
+        f"polymer {name}": part
+        for one in fields
+        if isinstance(one, Polymer)
+        for name, part in one.components.items()
+    }
+    return {
+        name: np.asarray(one).flat[:: np.size(one) // SAMPLED_VALUES | 1]
+        for name, one in arrays.items()
+    }
+
+
+def check_uptake(before: Sample, written: Sample, after: Sample, team: Team) -> bool:
+    """Collective. Raises if the solver kept an old field. False if the new ones are too alike."""
+    squares: dict[str, Matrix] = {}
     with np.errstate(all="ignore"):
-        parts = (before, written - before, after - before, after - written)
-        size, jump, from_old, from_new = np.sqrt(team.sum(np.array([one @ one for one in parts])))
-    if not jump > 1e-4 * size:
-        return False
-    if from_old < 0.01 * from_new:
-        raise Error(
-            "the solver did not take the state that was written into its fields. Let fields() "
-            "return views of its own arrays, or keep what it returns and read it in resume()."
-        )
-    return True
+        mine = {
+            name: np.square(
+                [old, written[name] - old, after[name] - old, after[name] - written[name]],
+                dtype=float,
+            ).sum(axis=1)
+            for name, old in before.items()
+        }
+    for part in team.gather(mine):
+        squares |= {name: squares.get(name, 0) + sums for name, sums in part.items()}
+    largest = np.sqrt(np.max([sums[0] for sums in squares.values()]))
+    telling = False
+    for name, sums in squares.items():
+        _, jump, from_old, from_new = np.sqrt(sums)
+        if jump > 1e-4 * largest:
+            telling = True
+            if from_old < 0.01 * from_new:
+                raise Error(
+                    f'the solver did not take the state that was written into "{name}". '
+                    "Let fields() return views of its own arrays, or keep what it returns and "
+                    "read it in resume()."
+                )
+    return telling

@@ -22,10 +22,9 @@ from podleap.report.page import Section, Table, number, write_page
 from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, Comparison, compare, moments_of
 from podleap.runs.log import Log
 from podleap.runs.results import HybridRun, describe_run
-from podleap.runs.stored import load_run
+from podleap.runs.stored import REPORT_FILES, load_run
 from podleap.snapshots import open_snapshots
 
-RESULTS = ("report.html", "statistics.h5", "figures/overview.png")
 LABELS = {
     "centreline": "centreline",
     "thickness": "thickness",
@@ -164,7 +163,7 @@ def report_run(
     streamwise, cross_stream, homogeneous
         Axes of a field, counted from 0. They add a jet's profiles.
     """
-    for name in RESULTS:
+    for name in REPORT_FILES:
         check_free(Path(output, name), overwrite)
     opened = run if isinstance(run, HybridRun) else load_run(run)
     jet = JetAxes.given(streamwise, cross_stream, homogeneous)

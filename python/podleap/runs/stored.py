@@ -15,6 +15,15 @@ from podleap.outputs import PathLike
 from podleap.runs.log import read_log
 from podleap.runs.results import HybridRun, Stage
 
+RUN_FILES = (
+    "checkpoint",
+    "summary.json",
+    "log-[0-9]*.jsonl",
+    "learnt/recording-[0-9]*",
+    "learnt/model-[0-9]*",
+    "learnt/training-[0-9]*/*.checkpoint",
+)
+REPORT_FILES = ("report.html", "statistics.h5", "figures/overview.png")
 # Carried fields of the checkpoint: the DNS stretches' mean and variance, then those on probation.
 MOMENT_FIELDS = [f"podleap.moments.{number}" for number in range(4)]
 
