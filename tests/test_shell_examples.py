@@ -29,7 +29,7 @@ smaller = {
     "fit": ["--epochs=1"],
     "study": ["--recipe=authors", "--epochs=1", "--window=2", "--steps=5"],
     "hybrid": ["--until=200", "--learn-snapshots=100"],
-    "bench": ["--seconds=0", *([] if "model/" in sys.argv else ["--only=calls"])],
+    "bench": ["--seconds=0", *(["--only=calls"] if sys.argv[2:3] in ([], ["--sweep"]) else [])],
 }
 cases = {name: str(Path(__file__).with_name(name)) for name in ("jet2d", "jet3d")}
 sys.argv = [cases.get(word, word) for word in sys.argv] + smaller.get(sys.argv[1], [])

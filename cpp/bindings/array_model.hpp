@@ -59,7 +59,8 @@ class ArrayModel : public Model {
     if (coefficients.ndim() != (snapshots < 0 ? 1 : 2) ||
         coefficients.shape(coefficients.ndim() - 1) != modes() ||
         coefficients.size() != std::abs(snapshots) * modes()) {
-      refuse("the coefficients must be ", modes(), " for each snapshot of the output.");
+      refuse("the coefficients must be ", modes(), " for each snapshot of the output, which is ",
+             snapshots < 0 ? "a single one" : text("a stack of ", snapshots), ".");
     }
     reconstruct(coefficients.data(), std::abs(snapshots));
   }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from podleap import _core
 from podleap._core import Error
@@ -55,10 +55,17 @@ class Model:
         return _core.Model(self.path, self._engine)
 
     @cached_property
-    def _mask(self) -> dict[str, NDArray[np.bool_]]:
+    def _masked(self) -> dict[str, tuple[Any, ...]]:
+        """An index of the masked points, for each field that has any."""
         if "mask" not in self.manifest["arrays"]:
             return {}
-        return self.layout.split(self.array("mask")[0] > 0)
+        masks = self.layout.split(self.array("mask")[0])
+        return {name: (..., *mask.nonzero()) for name, mask in masks.items() if mask.any()}
+
+    def _by_name(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        if not hasattr(fields, "keys"):
+            raise Error(f'give the fields by name, as in {{"{next(iter(self.layout))}": array}}.')
+        return dict(fields)
 
     @property
     def ability(self) -> str:
@@ -104,10 +111,11 @@ class Model:
 
     def project(self, fields: Mapping[str, ArrayLike]) -> Matrix:
         """The coefficients (modes,) of one snapshot, or (time, modes) of a stack."""
-        arrays = dict(fields)
-        for name, mask in self._mask.items():
-            if np.shape(arrays.get(name, 0))[-mask.ndim :] == mask.shape:
-                arrays[name] = np.where(mask, 0, arrays[name])
+        arrays = self._by_name(fields)
+        for name, points in self._masked.items():
+            if np.shape(arrays.get(name, 0))[1 - len(points) :] == self.layout[name].shape:
+                arrays[name] = np.array(arrays[name])
+                arrays[name][points] = 0
         return self._kernels.project(arrays)
 
     def rollout(
@@ -139,7 +147,13 @@ class Model:
         times = (
             None if time is None else np.broadcast_to(time, np.shape(history)[:-2]).ravel().tolist()
         )
-        return self._kernels.rollout(history, steps, seed, times)
+        try:
+            return self._kernels.rollout(history, steps, seed, times)
+        except TypeError:
+            raise Error(
+                "the history must be a plain array of numbers, the steps an integer, and the seed "
+                "an integer from 0."
+            ) from None
 
     def reconstruct(
         self,
@@ -153,12 +167,12 @@ class Model:
         `out` takes them in place of new arrays, for one snapshot or one stack.
         """
         if out is not None:
-            fields = dict(out)
+            fields = self._by_name(out)
             self._kernels.reconstruct_into(coefficients, fields)
         else:
             fields = self._kernels.reconstruct(coefficients, dtype or self.dtype)
-        for name, mask in self._mask.items():
-            fields[name][..., mask] = np.nan
+        for name, points in self._masked.items():
+            fields[name][points] = np.nan
         return fields
 
     def conformation(self, fields: Mapping[str, Array]) -> dict[str, Array]:

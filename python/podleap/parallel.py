@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 
+def launched_ranks() -> int:
+    """How many processes a launcher has started, without starting MPI. 0 if there is none."""
+    return int(os.environ.get("OMPI_COMM_WORLD_SIZE") or os.environ.get("PMI_SIZE") or 0)
+
+
 class Team:
     """An mpi4py communicator, or a single process that needs no MPI."""
 

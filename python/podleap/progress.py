@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from podleap.parallel import launched_ranks
 
 Advance = Callable[..., None]
 
@@ -16,9 +17,8 @@ Advance = Callable[..., None]
 def progress_bar(title: str, total: float, shown: bool) -> Iterator[Advance]:
     """Yields `advance(amount, note="")`."""
     # A launcher pipes its ranks' output, so they cannot tell whether it ends on a terminal.
-    launched = "PMI_RANK" in os.environ or "OMPI_COMM_WORLD_RANK" in os.environ
     console = Console(stderr=True)
-    if not shown or not (console.is_terminal or launched):
+    if not shown or not (console.is_terminal or launched_ranks()):
         yield lambda amount, note="": None
     elif console.is_terminal:
         text = TextColumn("{task.description}", markup=False)

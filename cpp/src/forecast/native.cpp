@@ -27,9 +27,9 @@ class Native final : public Forecaster {
 
   void extend(const Sequences& sequences, Index threads) override {
     const auto calls = static_cast<double>(sequences.calls);
-    threads = std::min(threads_worth_starting(threads, work_per_call_ * calls *
-                                                           static_cast<double>(sequences.members)),
-                       sequences.members);
+    // These run from the cache, so it takes more of them to pay for a thread.
+    const double work = work_per_call_ * calls * static_cast<double>(sequences.members) / 4;
+    threads = std::min(threads_worth_starting(threads, work), sequences.members);
     while (std::ssize(workers_) < threads) {
       workers_.push_back(
           {.wavefront = {program_, shape_, kernels_}, .layered = {program_, shape_, kernels_}});

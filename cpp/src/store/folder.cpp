@@ -28,6 +28,8 @@ fs::path member(const fs::path& folder, const std::string& name) {
 
 std::string read_manifest(const fs::path& folder) {
   if (!fs::exists(folder)) refuse(folder, " does not exist.");
+  if (!fs::is_directory(folder) && folder.extension() == ".pt")
+    refuse(folder, " is not a model. `podleap fit --forecaster FILE` makes one of it.");
   if (!fs::exists(folder / manifest_name)) {
     refuse(folder, " is not a podleap model, recording or checkpoint: it has no ", manifest_name,
            ".");

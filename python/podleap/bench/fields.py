@@ -28,7 +28,7 @@ LAYOUTS: dict[str, Callable[[Shape], Array]] = {
 
 
 class _Bench:
-    """One model's arrays in float32, as a NumPy user would hold them, and a state."""
+    """One model's arrays in the precision of its modes, as NumPy would hold them, and a state."""
 
     def __init__(self, path: Path) -> None:
         self.model = model = Model(path)
@@ -36,32 +36,38 @@ class _Bench:
             "podleap": load(path),
             "podleap, int16": load(path, compact_modes=True),
         }
-        self.modes = np.empty((model.modes, model.layout.size), np.float32)
+        self.modes = np.empty((model.modes, model.layout.size), model.dtype)
         for mode, row in enumerate(self.modes):
             row[:] = model.array("modes", slice(mode, mode + 1))[0]
         self.mean, self.metric = (
-            model.array(name)[0].astype(np.float32) for name in ("mean", "weights")
+            model.array(name)[0].astype(model.dtype) for name in ("mean", "weights")
         )
         for field in model.layout.values():
             self.metric[field.points] *= field.scale**2
         amplitude = 1 / (self.modes[0].std() * np.sqrt(model.modes))
         self.leap = np.random.default_rng(0).normal(0, amplitude, (LEAP_SNAPSHOTS, model.modes))
-        self.coefficients = self.leap[0].astype(np.float32)
+        self.coefficients = self.leap[0].astype(model.dtype)
         self.state = self.mean + self.coefficients @ self.modes
+        self.sizes = {"points": model.layout.size, "modes": model.modes}
 
     def result(
         self, part: str, job: str, runs: dict[str, Call], errors: dict[str, float], budget: float
     ) -> Result:
         """What must be read is the modes, the mean, the state, and the weights if it projects."""
-        timings = race(runs | {"reading the modes": partial(_core.read_all, self.modes)}, budget)
+        read = partial(_core.read_all, self.modes.view(np.float32))
+        timings = race(runs | {"only reading the modes": read}, budget)
         seconds = {name: timing.median for name, timing in timings.items()}
         needed = 1 + (3 if part == "project" else 2) / len(self.modes)
         ratios = {
-            "of read bandwidth": needed * seconds["reading the modes"] / seconds["podleap"],
-            "over NumPy": seconds["NumPy"] / seconds["podleap"],
-            "the same with int16": seconds["NumPy"] / seconds["podleap, int16"],
+            "over_numpy": seconds["NumPy"] / seconds["podleap"],
+            "int16_over_numpy": seconds["NumPy"] / seconds["podleap, int16"],
+            "of_read_bandwidth": needed * seconds["only reading the modes"] / seconds["podleap"],
         }
-        return Result(part, job, timings, errors, ratios)
+        return Result(part, job, timings, errors, ratios, self.sizes)
+
+    def _projection(self, state: Array) -> Array:
+        weighted = (state - self.model.array("mean")[0]) * self.metric
+        return np.array([mode @ weighted for mode in self.modes])
 
     def _error(self, run: Call, fields: dict[str, Array], coefficients: Array) -> float:
         """Of what `run` writes into `fields`, at about 10,000 points."""
@@ -85,8 +91,7 @@ class _Bench:
             name: partial(one.project, fields) for name, one in self.ours.items()
         }
         runs["NumPy"] = in_numpy
-        weighted = (self.state - self.model.array("mean")[0]) * self.metric
-        exact = np.array([mode @ weighted for mode in self.modes])
+        exact = self._projection(self.state)
         errors = {name: _difference(run(), exact) for name, run in runs.items()}
         return self.result("project", job, dict(runs), errors, budget)
 
@@ -103,25 +108,27 @@ class _Bench:
         errors = {name: self._error(run, fields, self.leap[0]) for name, run in runs.items()}
         return self.result("reconstruct", job, runs, errors, budget)
 
-    def reconstruct_leap(self, job: str, budget: float) -> Result:
-        out = np.empty((LEAP_SNAPSHOTS, len(self.state)), np.float32)
-        ours = self.ours | {"podleap, 2 threads": load(self.model, threads=2)}
+    def reconstruct_leap(self, job: str, threads: int, budget: float) -> Result:
+        out = np.empty((LEAP_SNAPSHOTS, len(self.state)), self.model.dtype)
+        threaded = f"podleap, {threads} threads"
+        ours = self.ours | {threaded: load(self.model, threads=threads)}
         fields = self.model.layout.split(out)
         runs: dict[str, Call] = {
             name: partial(one.reconstruct, self.leap, out=fields) for name, one in ours.items()
         }
         errors = {name: self._error(run, fields, self.leap) for name, run in runs.items()}
-        runs["sgemm"] = partial(np.matmul, self.leap.astype(np.float32), self.modes, out=out)
+        runs["NumPy"] = partial(np.matmul, self.leap.astype(out.dtype), self.modes, out=out)
         timings = race(runs, budget)
         ratios = {
-            "over sgemm": timings["sgemm"].median / timings["podleap"].median,
-            "2 threads over 1": timings["podleap"].median / timings["podleap, 2 threads"].median,
+            "over_numpy": timings["NumPy"].median / timings["podleap"].median,
+            "threads_over_one": timings["podleap"].median / timings[threaded].median,
         }
-        return Result(f"reconstruct {LEAP_SNAPSHOTS}", job, timings, errors, ratios)
+        sizes = self.sizes | {"snapshots": LEAP_SNAPSHOTS}
+        note = f"{LEAP_SNAPSHOTS} snapshots at once. NumPy only multiplies, and adds no mean."
+        return Result(f"reconstruct {LEAP_SNAPSHOTS}", job, timings, errors, ratios, sizes, note)
 
     def layouts(self, job: str, budget: float) -> Iterator[Result]:
         plain = self.model.layout.split(self.state)
-        exact = self.ours["podleap"].project(plain)
         runs: dict[str, dict[str, Call]] = {"project": {}, "reconstruct": {}}
         errors: dict[str, dict[str, float]] = {"project": {}, "reconstruct": {}}
         for layout, make in ({"": lambda shape: np.zeros(shape, np.float32)} | LAYOUTS).items():
@@ -131,27 +138,24 @@ class _Bench:
                 fields[key][...] = values
             runs["project"][name] = partial(model.project, fields)
             runs["reconstruct"][name] = write = partial(model.reconstruct, self.leap[0], out=fields)
+            exact = self._projection(np.concatenate([one.ravel() for one in fields.values()]))
             errors["project"][name] = _difference(model.project(fields), exact)
             errors["reconstruct"][name] = self._error(write, fields, self.leap[0])
         for part, contenders in runs.items():
             timings = race(contenders, budget)
-            ratios = {
-                f"{name} over C order": timings["podleap"].median
-                / timings[f"podleap, {name}"].median
-                for name in LAYOUTS
-            }
-            yield Result("layouts", f"{part}, {job}", timings, errors[part], ratios)
+            yield Result("layouts", f"{part}, {job}", timings, errors[part], sizes=self.sizes)
 
 
 def _difference(found: Array, exact: Array) -> float:
     return float(np.abs(found - exact).max() / np.abs(exact).max())
 
 
-def time_fields(path: Path, job: str, budget: float, *, layouts: bool) -> Iterator[Result]:
+def time_fields(path: Path, threads: int, budget: float, *, layouts: bool) -> Iterator[Result]:
     bench = _Bench(path)
+    job = f"{bench.model.layout.size} points, {bench.model.modes} modes"
     yield bench.project(job, budget)
     yield bench.reconstruct(job, budget)
     if LEAP_SNAPSHOTS * bench.state.nbytes <= MOST_LEAP_BYTES:
-        yield bench.reconstruct_leap(job, budget)
+        yield bench.reconstruct_leap(job, threads, budget)
     if layouts:
         yield from bench.layouts(job, budget)

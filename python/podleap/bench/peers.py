@@ -126,18 +126,18 @@ def _openvino(graph: bytes) -> Network:
     return call
 
 
-def peers_of(model: Model, members: int) -> tuple[dict[str, Network], Network]:
+def peers_of(model: Model, members: int, channels: int) -> tuple[dict[str, Network], Network]:
     """The peers that can run this model, and their oracle, which is in float64 if built in."""
     section = model.manifest["forecaster"]
     scripted = _calling(from_archive((model.path / "forecaster.pt").read_bytes()))
     if section["layers"] is None:
         return {"TorchScript": scripted}, lambda window: scripted(window.astype(np.float32))
     weights = model.array("parameters")[0].astype(np.float32)
-    module = layers.build_network(section["layers"], model.modes, model.window, weights).eval()
+    module = layers.build_network(section["layers"], channels, model.window, weights).eval()
     peers = {"TorchScript": scripted, "PyTorch": _calling(module), "NumPy": _in_numpy(module)}
     if wanted := [name for name in OPTIONAL if name not in missing_peers()]:
         graph: Any = io.BytesIO()
-        example = torch.zeros(members, model.window, model.modes)
+        example = torch.zeros(members, model.window, channels)
         torch.onnx.export(module, (example,), graph, input_names=["x"], dynamo=False)
         makers = {"ONNX Runtime": _onnx_runtime, "OpenVINO": _openvino}
         peers |= {name: makers[name](graph.getvalue()) for name in wanted}

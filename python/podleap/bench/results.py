@@ -2,20 +2,55 @@
 
 from __future__ import annotations
 
+import platform
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from datetime import date
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from podleap import _core
 from podleap.bench.timing import Result, Timing
 from podleap.outputs import replacing, write_json
 
-FILES = ("bench.json", "bench-*.png")
+PLOTTED = ("rollout", "project", "reconstruct", "reconstruct 80", "layouts")
 # Far above float32 and int16 rounding, and far below any real mistake.
 LARGEST_ERROR = 1e-3
+RATIOS = {
+    "over_fastest_peer": "{:.2f}x as fast as the fastest peer",
+    "avx2_over_fastest_peer": "{:.2f}x with AVX2",
+    "over_numpy": "{:.2f}x as fast as NumPy",
+    "int16_over_numpy": "{:.2f}x with int16 modes",
+    "of_peak": "{:.0%} of the core's peak",
+    "of_read_bandwidth": "{:.0%} of the read bandwidth",
+    "libtorch_over_python": "LibTorch is {:.2f}x as fast from C++ as from Python",
+    "threads_over_one": "threads give {:.2f}x",
+}
+
+
+def plot_path(folder: Path, part: str) -> Path:
+    return folder / f"bench-{part.replace(' ', '-')}.png"
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [folder / "bench.json", *(plot_path(folder, part) for part in PLOTTED)]
+
+
+def describe_machine() -> dict[str, Any]:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    packages = ("podleap", "numpy", "torch", "onnxruntime", "openvino")
+    return {
+        "processor": processor[1] if processor else platform.machine(),
+        "instruction_set": _core.instruction_set(),
+        "date": date.today().isoformat(),
+        "versions": {name: version(name) for name in packages if find_spec(name)},
+    }
 
 
 def _duration(timing: Timing) -> str:
@@ -33,15 +68,14 @@ def lines_of(result: Result) -> list[str]:
     title = f"{result.part}: {result.job}"
     if len(result.timings) == 1:
         return [f"{title:56}{_duration(*result.timings.values())}"]
-    lines = [title]
+    lines, steps = [title], result.sizes.get("steps")
     for name, timing in result.timings.items():
+        each = f"{1e6 * timing.median / steps:10.2f} us a step" if steps else ""
         error = f"  error {result.errors[name]:.0e}" if name in result.errors else ""
         warning = "  DISAGREES" if name in disagreeing(result) else ""
-        lines.append(f"  {name:24}{_duration(timing)}{error}{warning}")
-    return [
-        *lines,
-        "  " + "; ".join(f"{ratio:.2f} {name}" for name, ratio in result.ratios.items()),
-    ]
+        lines.append(f"  {name:24}{_duration(timing)}{each}{error}{warning}")
+    ratios = "; ".join(RATIOS[name].format(ratio) for name, ratio in result.ratios.items())
+    return [*lines, *(f"  {text}" for text in (ratios, result.note) if text)]
 
 
 def _plot(results: Sequence[Result]) -> Figure:
@@ -65,10 +99,15 @@ def _plot(results: Sequence[Result]) -> Figure:
 
 
 def write_results(folder: Path, machine: Mapping[str, Any], results: Sequence[Result]) -> None:
-    write_json(folder / "bench.json", {"machine": machine, "results": list(map(asdict, results))})
-    compared = [result for result in results if len(result.timings) > 1]
-    for part in dict.fromkeys(result.part for result in compared):
-        with replacing(folder / f"bench-{part.replace(' ', '-')}.png") as partial:
-            _plot([result for result in compared if result.part == part]).savefig(
-                partial, format="png"
-            )
+    content = {
+        "machine": machine,
+        "unit": "seconds per call",
+        "results": list(map(asdict, results)),
+    }
+    write_json(folder / "bench.json", content)
+    for part in PLOTTED:
+        if shown := [result for result in results if result.part == part]:
+            with replacing(plot_path(folder, part)) as partial:
+                _plot(shown).savefig(partial, format="png")
+        else:
+            plot_path(folder, part).unlink(missing_ok=True)

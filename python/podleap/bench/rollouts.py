@@ -51,34 +51,40 @@ def multiply_adds(section: dict[str, Any], steps: int) -> float:
     return total
 
 
-def _roll(network: Network, history: Array, steps: int, ahead: int) -> Array:
+def _phase(section: dict[str, Any], length: int) -> Array:
+    """The channels of a forcing, if any, for a history that ends at the time 0."""
+    if not (forcing := section["forcing"]):
+        return np.zeros((length, 0))
+    angle = 2 * np.pi * (np.arange(length) + 1 - section["window"]) / forcing["snapshots"]
+    return np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def _roll(network: Network, history: Array, phase: Array, steps: int, ahead: int) -> Array:
     members, window, modes = history.shape
-    sequence = np.empty((members, window + steps + ahead, modes), np.float32)
-    sequence[:, :window] = history
+    sequence = np.empty((members, len(phase), modes + phase.shape[1]), np.float32)
+    sequence[:, :window, :modes], sequence[:, :, modes:] = history, phase
     for first in range(0, steps, ahead):
-        sequence[:, first + window : first + window + ahead] = network(
-            sequence[:, first : first + window]
-        )
-    return sequence[:, window : window + steps]
+        prediction = network(sequence[:, first : first + window])
+        sequence[:, first + window : first + window + ahead, :modes] = prediction[..., :modes]
+    return sequence[:, window : window + steps, :modes]
 
 
-def _error(exact: Network, history: Array, future: Array, ahead: int) -> float:
+def _error(exact: Network, history: Array, phase: Array, future: Array, ahead: int) -> float:
     """Each step of the last member against float64, given the contender's own preceding window."""
-    sequence = np.concatenate([history[-1], future[-1]]).astype(float)
-    windows = sliding_window_view(sequence[:-1], history.shape[1], axis=0)[::ahead]
-    expected = exact(windows[:MOST_WINDOWS_CHECKED].swapaxes(1, 2).copy()).reshape(
-        -1, sequence.shape[1]
-    )
-    count = min(len(expected), future.shape[1])
-    return float(np.abs(expected[:count] - future[-1, :count]).max() / sequence.std())
+    sequence, modes = np.concatenate([history[-1], future[-1]]).astype(float), history.shape[2]
+    channels = np.hstack([sequence, phase[: len(sequence)]])
+    windows = sliding_window_view(channels[:-1], history.shape[1], axis=0)[::ahead]
+    expected = exact(windows[:MOST_WINDOWS_CHECKED].swapaxes(1, 2).copy())[..., :modes]
+    expected = expected.reshape(-1, modes)[: future.shape[1]]
+    return float(np.abs(expected - future[-1, : len(expected)]).max() / sequence.std())
 
 
-def _engines(path: Path, members: int, built_in: bool) -> dict[str, Model]:
+def _engines(path: Path, threads: int, built_in: bool) -> dict[str, Model]:
     engines = {"podleap": load(path)}
     if built_in:
         engines["podleap, torchscript"] = load(path, "torchscript")
-        if members > 1:
-            engines["podleap, 2 threads"] = load(path, threads=2)
+        if threads > 1:
+            engines[f"podleap, {threads} threads"] = load(path, threads=threads)
         if _core.instruction_set() == "avx512":
             with patch.dict(os.environ, PODLEAP_INSTRUCTION_SET="avx2"):
                 engines["podleap, AVX2"] = narrow = load(path)
@@ -86,7 +92,9 @@ def _engines(path: Path, members: int, built_in: bool) -> dict[str, Model]:
     return engines
 
 
-def time_rollout(path: Path, job: str, steps: int, members: int, budget: float) -> Result:
+def time_rollout(
+    path: Path, job: str, steps: int, members: int, threads: int, budget: float
+) -> Result:
     model = Model(path)
     section, fitted = model.manifest["forecaster"], "coefficients" in model.manifest["arrays"]
     known = (
@@ -94,35 +102,39 @@ def time_rollout(path: Path, job: str, steps: int, members: int, budget: float) 
         if fitted
         else np.random.default_rng(0).normal(size=(model.window, model.modes))
     )
-    history, forced = np.repeat(known[None], members, axis=0), bool(section["forcing"])
+    history, built_in = np.repeat(known[None], members, axis=0), section["layers"] is not None
+    phase = _phase(section, model.window + steps + model.ahead)
     runs: dict[str, Callable[[], Array]] = {
-        name: partial(engine.rollout, history, steps, time=0 if forced else None)
-        for name, engine in _engines(path, members, section["layers"] is not None).items()
+        name: partial(engine.rollout, history, steps, time=0 if model.period else None)
+        for name, engine in _engines(path, threads if members > 1 else 1, built_in).items()
     }
-    errors = {}
-    if not forced:  # Otherwise the peers would need podleap's code for the phase.
-        peers, exact = peers_of(model, members)
-        runs |= {
-            name: partial(_roll, peer, history, steps, model.ahead) for name, peer in peers.items()
-        }
-        errors = {name: _error(exact, history, run(), model.ahead) for name, run in runs.items()}
+    peers, exact = peers_of(model, members, model.modes + phase.shape[1])
+    runs |= {
+        name: partial(_roll, peer, history, phase, steps, model.ahead)
+        for name, peer in peers.items()
+    }
+    errors = {name: _error(exact, history, phase, run(), model.ahead) for name, run in runs.items()}
 
     timings = race(runs | {"peak": at_peak}, budget)
     peak = at_peak() / timings.pop("peak").median
     seconds = {name: timing.median for name, timing in timings.items()}
-    fastest = min((value for name, value in seconds.items() if "podleap" not in name), default=None)
+    fastest = min(seconds[name] for name in peers)
+    at_best = 2 * members * multiply_adds(section, steps) / peak if built_in else None
     pairs = {
-        "over the fastest peer": (fastest, seconds["podleap"]),
-        "the same with AVX2": (fastest, seconds.get("podleap, AVX2")),
-        "of peak": (
-            section["layers"] and 2 * members * multiply_adds(section, steps) / peak,
-            seconds["podleap"],
-        ),
-        "LibTorch from C++ over Python": (
-            seconds.get("TorchScript"),
-            seconds.get("podleap, torchscript"),
-        ),
-        "2 threads over 1": (seconds["podleap"], seconds.get("podleap, 2 threads")),
+        "over_fastest_peer": (fastest, seconds["podleap"]),
+        "avx2_over_fastest_peer": (fastest, seconds.get("podleap, AVX2")),
+        "of_peak": (at_best, seconds["podleap"]),
+        "libtorch_over_python": (seconds["TorchScript"], seconds.get("podleap, torchscript")),
+        "threads_over_one": (seconds["podleap"], seconds.get(f"podleap, {threads} threads")),
     }
     ratios = {name: slow / fast for name, (slow, fast) in pairs.items() if slow and fast}
-    return Result("rollout", job, timings, errors, ratios)
+    sizes = {key: section[key] for key in ("modes", "window", "ahead")} | {
+        "steps": steps,
+        "members": members,
+    }
+    note = (
+        ""
+        if built_in
+        else "podleap runs this module on LibTorch, so that is the only peer and the oracle."
+    )
+    return Result("rollout", job, timings, errors, ratios, sizes, note)

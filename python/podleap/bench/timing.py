@@ -36,6 +36,9 @@ class Result:
     errors: dict[str, float] = field(default_factory=dict)
     """Each contender's worst difference from float64, relative to the values' size."""
     ratios: dict[str, float] = field(default_factory=dict)
+    """Of speeds, so more is better."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    note: str = ""
 
 
 def _seconds(call: Call, repeats: int) -> float:
