@@ -26,7 +26,9 @@ def say_report(summary: dict[str, Any], output: Path) -> None:
     say("", f"The report is {output / 'report.html'}.")
 
 
-@option_group("axes", JET_AXES)
+@option_group(
+    "axes", JET_AXES | {"jet_end": (float, Option(help="Its last station with a clear width."))}
+)
 def report(
     sources: Annotated[
         list[str], Argument(metavar="RUN [MODEL]", help="A run's folder, or a log and its model.")

@@ -22,10 +22,14 @@ class JetAxes:
 
     @classmethod
     def given(
-        cls, streamwise: int | None, cross_stream: int | None, homogeneous: Sequence[int]
+        cls,
+        streamwise: int | None,
+        cross_stream: int | None,
+        homogeneous: Sequence[int],
+        end: float = np.inf,
     ) -> JetAxes | None:
         if streamwise is not None and cross_stream is not None:
-            return cls(streamwise, cross_stream, tuple(homogeneous))
+            return cls(streamwise, cross_stream, tuple(homogeneous), end)
         if streamwise is not None or cross_stream is not None:
             raise Error("--streamwise and --cross-stream go together.")
         return None

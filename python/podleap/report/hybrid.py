@@ -150,6 +150,7 @@ def report_run(
     streamwise: int | None = None,
     cross_stream: int | None = None,
     homogeneous: Sequence[int] = (),
+    jet_end: float = np.inf,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Write a hybrid run's report.html and statistics.h5, on one process. Returns the figures.
@@ -161,10 +162,10 @@ def report_run(
     reference
         Snapshots of a long DNS. Without them, differences are from the training snapshots.
     streamwise, cross_stream, homogeneous
-        Axes of a field, counted from 0. They add a jet's profiles.
+        Axes of a field, counted from 0. They add a jet's profiles, up to the station `jet_end`.
     """
     for name in REPORT_FILES:
         check_free(Path(output, name), overwrite)
     opened = run if isinstance(run, HybridRun) else load_run(run)
-    jet = JetAxes.given(streamwise, cross_stream, homogeneous)
+    jet = JetAxes.given(streamwise, cross_stream, homogeneous, jet_end)
     return write_run_report(Path(output), opened, control, reference, jet)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from podleap._core import Error
-from podleap.arrays import Matrix, blocks
+from podleap.arrays import Array, Matrix, blocks
 from podleap.forecasters.forecaster import error_by_step
 from podleap.forecasters.series import cut
 from podleap.layout import FieldLayout
 from podleap.metrics.errors import HorizonErrors, collocated, horizon_of_skill, running_mean
+from podleap.model import Model
 from podleap.report.contenders import Contender
 from podleap.snapshots import Snapshots
 
@@ -78,8 +80,9 @@ class Measures:
             "variance_kept_with_noise": None if noisy is None else variance_kept(noisy),
         }
 
-    def _vector(self, fields: dict[str, Matrix]) -> list[Matrix]:
-        components = collocated([np.nan_to_num(fields[field.name]) for field in self.velocity])
+    def _vector(self, fields: Mapping[str, Array]) -> list[Array]:
+        """The velocity's components on one grid, (rows, points) each."""
+        components = collocated([fields[field.name] for field in self.velocity])
         if len({component.shape for component in components}) > 1:
             raise Error(
                 "the velocity's components lie on unrelated grids. "
@@ -87,8 +90,26 @@ class Measures:
             )
         return [component.reshape(len(component), -1) for component in components]
 
+    def _true_vector(self, rows: slice) -> list[Array]:
+        return self._vector(
+            {
+                field.name: self.data.read(rows, field.points).reshape(-1, *field.shape)
+                for field in self.velocity
+            }
+        )
+
+    def _basis(self, model: Model) -> list[Array]:
+        """The mean and then the modes as vectors, so that a forecast needs no other field."""
+        rows = [("mean", 0), *(("modes", mode) for mode in range(model.modes))]
+        vectors = (
+            self._vector(
+                model.layout.split(model.array(name, slice(row, row + 1)).astype(model.dtype))
+            )
+            for name, row in rows
+        )
+        return [np.concatenate(parts) for parts in zip(*vectors, strict=True)]
+
     def field_errors(self) -> dict[str, dict[str, Matrix]]:
-        layout = self.data.layout
         weights = self._vector(
             {
                 field.name: self.data.weights(field.points).reshape(1, *field.shape)
@@ -98,25 +119,26 @@ class Measures:
         eps, squared = (
             {one.name: np.zeros(self.steps) for one in self.contenders} for _ in range(2)
         )
-        forecasts = {
-            one.name: tame(one.forecast(self.starts, self.steps)) for one in self.contenders
+        bases = {
+            id(one.series): self._basis(one.model) for one in self.contenders if one.role == "floor"
         }
+        forecasts = {  # With a 1 for the mean.
+            one.name: np.insert(tame(one.forecast(self.starts, self.steps)), 0, 1, axis=2)
+            for one in self.contenders
+        }
+
+        def guess(one: Contender, number: int, steps: slice) -> list[Array]:
+            basis = bases[id(one.series)]
+            return [forecasts[one.name][number, steps].astype(part.dtype) @ part for part in basis]
+
         for number, start in enumerate(self.starts):
-            last = self._vector(self.data.fields([start - 1]))
+            last = self._true_vector(slice(start - 1, start))
             errors = {name: HorizonErrors(weights) for name in forecasts}
-            for steps in blocks(self.steps, layout.size):
-                truth = self._vector(
-                    self.data.fields(slice(start + steps.start, start + steps.stop))
-                )
+            for steps in blocks(self.steps, len(weights) * len(self.velocity)):
+                truth = self._true_vector(slice(start + steps.start, start + steps.stop))
                 for one in self.contenders:
-                    guess = (
-                        last
-                        if one.role == "persistence"
-                        else self._vector(one.model.reconstruct(forecasts[one.name][number, steps]))
-                    )
-                    errors[one.name].add(
-                        [true - guessed for true, guessed in zip(truth, guess, strict=True)]
-                    )
+                    guessed = last if one.role == "persistence" else guess(one, number, steps)
+                    errors[one.name].add(list(map(np.subtract, truth, guessed)))
             for name, error in errors.items():
                 eps[name] += np.array(error.eps) / len(self.starts)
                 squared[name] += error.squared
