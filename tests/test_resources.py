@@ -39,6 +39,37 @@ def test_projection_and_reconstruction_match_numpy(
             assert error[:, -1].max() < 10 * tolerance * np.abs(exact[:, -1]).max()
 
 
+@pytest.fixture(scope="module")
+def pressure():
+    """Weighted, and with a mean that float32 rounds by 1% of the fluctuation."""
+    rng = np.random.default_rng(0)
+    series = np.sin(np.outer(np.arange(60), rng.uniform(0.2, 1, 5)))
+    values = (
+        1e5 + rng.normal(size=(70, 90)) + np.tensordot(series, rng.normal(size=(5, 70, 90)), 1) / 4
+    )
+    x, y = np.linspace(1, 2, 70) ** 2, np.arange(90.0)
+    return podleap.fit({"x": x, "y": y, "t": np.arange(60.0), "p": values}, 5, "linear"), values
+
+
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@pytest.mark.parametrize(("compact", "tolerance"), [(False, 1e-6), (True, 1e-4)])
+@pytest.mark.parametrize("rows", [7, slice(19), slice(None, None, -5)], ids=str)
+def test_float32_in_place_loses_nothing_of_a_large_mean(
+    pressure, name, compact, tolerance, rows, monkeypatch
+):
+    monkeypatch.setenv("PODLEAP_INSTRUCTION_SET", name)
+    model, values = podleap.load(pressure[0], compact_modes=compact), pressure[1].astype(np.float32)
+    mean, modes, given = model.array("mean")[0], model.array("modes"), values[rows]
+    flat = given.reshape(*given.shape[:-2], -1)
+    expected = (flat - mean) * model.array("weights")[0] @ modes.T
+    assert np.abs(model.project({"p": given}) - expected).max() < tolerance * np.abs(expected).max()
+    model.reconstruct(expected, out={"p": given})
+    np.testing.assert_allclose(given.reshape(flat.shape), mean + expected @ modes, rtol=1.2e-7)
+    given[..., 3, 5] = np.inf
+    with pytest.raises(podleap.Error, match=r"at \(3, 5\) is inf"):
+        model.project({"p": given})
+
+
 def test_threads_leave_an_ensemble_as_it_is(waves):
     path = podleap.fit(waves, 6, "pod-dl", window=16, epochs=1)
     history = path.array("coefficients")[:16]

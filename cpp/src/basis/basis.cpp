@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "basis/in_place.hpp"
 #include "basis/modes.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/threads.hpp"
@@ -44,6 +45,7 @@ std::vector<double> load_metric(const Folder& model, const StateMap& state) {
 template <class Modes>
 class BasisOf final : public Basis {
   using Real = Modes::Real;
+  static constexpr bool single = std::is_same_v<Real, float>;
 
  public:
   BasisOf(const Folder& model, const StateMap& state)
@@ -69,12 +71,19 @@ class BasisOf final : public Basis {
   void project(Index snapshots, double* coefficients, simd::Squares* squares,
                Index threads) override {
     prepare_workers(snapshots, threads);
+    if (squares == nullptr) prepare_in_place(state_);
     for (Worker& worker : workers_) {
       worker.sums.assign(snapshots * count_, 0);
       worker.squares = {};
     }
     for_each_batch(state_, snapshots,
                    [&](Worker& worker, const Block& block, Index first, Index batch) {
+                     if constexpr (single) {
+                       if (squares == nullptr && in_place_ &&
+                           in_place_->project(part(state_, block, first, batch),
+                                              &worker.sums[first * count_], worker.work))
+                         return;
+                     }
                      for (Index s = 0; s < batch; ++s) {
                        if (squares == nullptr && weigh_in_one_pass(block, first + s, worker.row(s)))
                          continue;
@@ -103,8 +112,15 @@ class BasisOf final : public Basis {
   void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
                    const double* detail, Index threads) override {
     prepare_workers(snapshots, threads);
+    if (detail == nullptr) prepare_in_place(target);
     for_each_batch(
         target, snapshots, [&](Worker& worker, const Block& block, Index first, Index batch) {
+          if constexpr (single) {
+            if (detail == nullptr && in_place_ &&
+                in_place_->reconstruct(part(target, block, first, batch),
+                                       coefficients + first * count_, worker.work))
+              return;
+          }
           for (int c = 0; c < block.components; ++c) {
             worker.work.upcoming = upcoming(target, block, c, snapshots, 2);
             modes_->reconstruct(piece(block, c), batch, coefficients + first * count_,
@@ -117,7 +133,7 @@ class BasisOf final : public Basis {
   }
 
  private:
-  static constexpr Index snapshots_at_once = std::is_same_v<Real, float> ? 12 : 64;
+  static constexpr Index snapshots_at_once = single ? 12 : 64;
 
   struct Worker {
     alignas(64) StateMap::Buffer values{};
@@ -163,9 +179,9 @@ class BasisOf final : public Basis {
     const std::span blocks(map.fast_blocks());
     // Dealt out in turn, since a polymer's blocks cost more than the others.
     const Index threads = std::ssize(workers_);
-    on_threads(threads, [&](Index part) {
-      for (Index b = part; b < std::ssize(blocks); b += threads) {
-        Worker& worker = workers_[part];
+    on_threads(threads, [&](Index thread) {
+      for (Index b = thread; b < std::ssize(blocks); b += threads) {
+        Worker& worker = workers_[thread];
         grow(worker.rows,
              blocks[b].components * std::min(snapshots, snapshots_at_once) * row_stride);
         for (Index first = 0; first < snapshots; first += snapshots_at_once) {
@@ -182,23 +198,40 @@ class BasisOf final : public Basis {
     const Binding& binding = map.bindings()[block.binding];
     const Index skip = std::ssize(workers_) * block_points, point = block.first + skip;
     if (snapshots > 1 || point >= binding.points()) return {};
-    const auto [data, single, extents, strides, listed] =
-        binding.host_array(component, 0, block.walk);
-    const Index row = point / extents[2], item = single ? 4 : 8;
-    const Index place = row / extents[1] * strides[0] + row % extents[1] * strides[1] +
-                        point % extents[2] * strides[2];
+    const simd::Strided host = binding.host_array(component, 0, block.walk);
+    const Index item = host.single ? 4 : 8;
     const Index start = block.in_slab.at(component) + skip;
     return {.count = count,
-            .data = {static_cast<char*>(data) + place * item, &mean_[start], &metric_[start],
-                     &anomaly_weights_[start]},
-            .item_bytes = {item * std::clamp<Index>(strides[2], 0, 3), sizeof(double), sizeof(Real),
-                           sizeof(float)}};
+            .data = {static_cast<char*>(host.data) + host.place(point) * item, &mean_[start],
+                     &metric_[start], &anomaly_weights_[start]},
+            .item_bytes = {item * std::clamp<Index>(host.strides[2], 0, 3), sizeof(double),
+                           sizeof(Real), sizeof(float)}};
+  }
+
+  void prepare_in_place(const StateMap& map) {
+    const auto suits = [&](const Block& block) {
+      return map.bindings()[block.binding].in_place(0, block) != nullptr;
+    };
+    if constexpr (single) {
+      if (in_place_ || std::ranges::none_of(map.fast_blocks(), suits)) return;
+      in_place_.emplace(*modes_, count_, mean_, metric_, state_.fast_blocks(),
+                        [&](const Block& block) { return piece(block, 0); });
+    }
+  }
+
+  [[nodiscard]] InPlace<Modes>::Part part(const StateMap& map, const Block& block, Index first,
+                                          Index batch) const {
+    return {.binding = map.bindings()[block.binding],
+            .block = block,
+            .piece = piece(block, 0),
+            .first = first,
+            .snapshots = batch};
   }
 
   /// False for what needs `read`: a polymer, or a value that it will refuse by name.
   bool weigh_in_one_pass(const Block& block, Index snapshot, Real* weighted) const {
     const Binding& binding = state_.bindings()[block.binding];
-    if constexpr (std::is_same_v<Real, float>) {
+    if constexpr (single) {
       return !binding.is_polymer() &&
              simd::field_kernels().gather_weighted(
                  binding.host_array(0, snapshot, block.walk), block.first, block.count,
@@ -217,7 +250,7 @@ class BasisOf final : public Basis {
         .mean = &mean_[start],
         .metric = &metric_[start],
         .anomaly_weights = measure ? &anomaly_weights_[start] : nullptr};
-    if constexpr (std::is_same_v<Real, float>) {
+    if constexpr (single) {
       simd::field_kernels().weigh_single(stretch, weighted, worker.squares);
     } else {
       simd::field_kernels().weigh_double(stretch, weighted, worker.squares);
@@ -228,7 +261,7 @@ class BasisOf final : public Basis {
   void write(Worker& worker, const StateMap& target, const Block& block, Index snapshot,
              const Real* fluctuation, Index stride, const double* detail) const {
     const Binding& binding = target.bindings()[block.binding];
-    if constexpr (std::is_same_v<Real, float>) {
+    if constexpr (single) {
       if (detail == nullptr && !binding.is_polymer()) {
         simd::field_kernels().scatter_sum(binding.host_array(0, snapshot, block.walk), block.first,
                                           block.count, &mean_[block.in_slab[0]], fluctuation);
@@ -248,10 +281,12 @@ class BasisOf final : public Basis {
   const StateMap& state_;
   Index count_;
   Aligned<double> mean_;
+
   Aligned<Real> metric_;
   Aligned<float> anomaly_weights_;
   std::vector<Index> first_pieces_;  // of each binding
   std::optional<Modes> modes_;
+  std::optional<InPlace<Modes>> in_place_;  // from the first call that can use it
   std::vector<Worker> workers_;
 };
 

@@ -98,18 +98,20 @@ void PanelModes<Stored>::store(Index piece, Index mode, const double* values) {
 }
 
 template <class Stored>
-simd::PackedModes<Stored> PanelModes<Stored>::packed(Index piece, const Workspace& work) const {
+simd::PackedModes<Stored> PanelModes<Stored>::packed(Index piece, const Workspace& work,
+                                                     const simd::Offset& offset) const {
   return {.values = &values_[first_panels_[piece] * modes_ * kernels_.panel_width],
           .scales = &scales_[piece * modes_],
           .modes = modes_,
           .panels = first_panels_[piece + 1] - first_panels_[piece],
-          .upcoming = work.upcoming};
+          .upcoming = work.upcoming,
+          .offset = offset};
 }
 
 template <class Stored>
 void PanelModes<Stored>::project(Index piece, Index snapshots, float* rows, Index stride,
-                                 double* sums, Workspace& work) const {
-  const auto modes = packed(piece, work);
+                                 double* sums, Workspace& work, const simd::Offset& offset) const {
+  const auto modes = packed(piece, work, offset);
   for (Index s = 0; s < snapshots; ++s) {
     std::fill(rows + s * stride + sizes_[piece],
               rows + s * stride + modes.panels * kernels_.panel_width, 0.F);
@@ -120,9 +122,10 @@ void PanelModes<Stored>::project(Index piece, Index snapshots, float* rows, Inde
 
 template <class Stored>
 void PanelModes<Stored>::reconstruct(Index piece, Index snapshots, const double* coefficients,
-                                     float* rows, Index stride, Workspace& work) const {
+                                     float* rows, Index stride, Workspace& work,
+                                     const simd::Offset& offset) const {
   grow(work.scratch, modes_ * kernels_.scratch_per_mode);
-  kernels_.reconstruct(packed(piece, work), snapshots, coefficients, rows, stride,
+  kernels_.reconstruct(packed(piece, work, offset), snapshots, coefficients, rows, stride,
                        work.scratch.data());
 }
 

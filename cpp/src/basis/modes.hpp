@@ -13,6 +13,7 @@ namespace podleap {
 
 struct Workspace {
   Aligned<float> scratch;
+  std::vector<double> block_sums;
   simd::Upcoming upcoming;
 };
 
@@ -51,12 +52,13 @@ class PanelModes {
 
   void store(Index piece, Index mode, const double* values);
   void project(Index piece, Index snapshots, float* rows, Index stride, double* sums,
-               Workspace& work) const;
+               Workspace& work, const simd::Offset& offset = {}) const;
   void reconstruct(Index piece, Index snapshots, const double* coefficients, float* rows,
-                   Index stride, Workspace& work) const;
+                   Index stride, Workspace& work, const simd::Offset& offset = {}) const;
 
  private:
-  [[nodiscard]] simd::PackedModes<Stored> packed(Index piece, const Workspace& work) const;
+  [[nodiscard]] simd::PackedModes<Stored> packed(Index piece, const Workspace& work,
+                                                 const simd::Offset& offset) const;
 
   const simd::ModeKernels<Stored>& kernels_ = simd::mode_kernels<Stored>();
   Index modes_;

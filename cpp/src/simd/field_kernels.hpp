@@ -12,6 +12,13 @@ struct Strided {
   Index extents[3]{};
   Index strides[3]{};
   const Index* listed;  // or null
+
+  /// Where a point lies, in values from `data`, if they are not listed.
+  [[nodiscard]] Index place(Index point) const {
+    const Index row = point / extents[2];
+    return row / extents[1] * strides[0] + row % extents[1] * strides[1] +
+           point % extents[2] * strides[2];
+  }
 };
 
 /// A stretch of the state, and what a model holds for the same points.

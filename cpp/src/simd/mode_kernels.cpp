@@ -38,6 +38,12 @@ template <class Stored>
   if constexpr (sizeof(Stored) == 2) prefetch(panel_row, 4096, panel_width * 2);
 }
 
+/// Nor, beside that, of the streams of a host that is used in place.
+template <class Stored>
+[[gnu::always_inline]] inline void prefetch_beside(const float* panel) {
+  if constexpr (sizeof(Stored) == 2) prefetch(panel, 1024, panel_width * 4);
+}
+
 [[gnu::always_inline]] inline void prefetch(const Upcoming& upcoming, Index panel) {
   for (int n = 0; n < upcoming.count; ++n) {
     const Index bytes = panel_width * upcoming.item_bytes[n];
@@ -56,6 +62,17 @@ void project_rows(const PackedModes<Stored> packed, const float* rows, Index str
 #pragma GCC unroll 16
     for (int n = 0; n < 4 * Rows; ++n)
       x[n / 4][n % 4] = load(rows + n / 4 * stride + n % 4 * lanes);
+    if (packed.offset.mean != nullptr) {
+      prefetch_beside<Stored>(rows);
+      prefetch_beside<Stored>(packed.offset.mean + panel * panel_width);
+      prefetch_beside<Stored>(packed.offset.metric + panel * panel_width);
+#pragma GCC unroll 16
+      for (int n = 0; n < 4 * Rows; ++n) {
+        const Index at = panel * panel_width + n % 4 * lanes;
+        x[n / 4][n % 4] =
+            (x[n / 4][n % 4] - load(packed.offset.mean + at)) * load(packed.offset.metric + at);
+      }
+    }
     float* sum = partial;
     for (Index m = 0; m < packed.modes; ++m, mode += panel_width) {
       prefetch_after(mode);
@@ -114,6 +131,13 @@ void reconstruct_rows(const PackedModes<Stored> packed, Index count, const doubl
 #pragma GCC unroll 6
         for (int r = 0; r < Rows; ++r) sums[r][v] += scaled[m * Rows + r] * value;
       }
+    }
+    if (packed.offset.mean != nullptr) {
+      prefetch_beside<Stored>(rows);
+      prefetch_beside<Stored>(packed.offset.mean + panel * panel_width);
+#pragma GCC unroll 24
+      for (int n = 0; n < 4 * Rows; ++n)
+        sums[n / 4][n % 4] += load(packed.offset.mean + panel * panel_width + n % 4 * lanes);
     }
 #pragma GCC unroll 24
     for (int n = 0; n < 4 * Rows; ++n)

@@ -16,6 +16,13 @@ struct Upcoming {
   Index item_bytes[most]{};
 };
 
+/// If given, the rows are whole states x: metric (x - mean) is projected, and the mean is added to
+/// what is reconstructed.
+struct Offset {
+  const float* mean = nullptr;
+  const float* metric = nullptr;
+};
+
 /// Modes on a stretch of points, packed as (panels, modes, panel_width) to be read in one stream.
 template <class Stored>
 struct PackedModes {
@@ -24,6 +31,7 @@ struct PackedModes {
   Index modes;
   Index panels;
   Upcoming upcoming;
+  Offset offset;
 };
 
 /// Snapshots are rows of whole panels, `stride` apart. `scratch` has `scratch_per_mode` floats for

@@ -204,6 +204,15 @@ simd::Strided Binding::host_array(int component, Index snapshot, const Walk& wal
   return strided(views_[component], snapshot, walk);
 }
 
+float* Binding::in_place(Index snapshot, const Points& points) const {
+  const simd::Strided array = host_array(0, snapshot, points.walk);
+  const bool in_a_row = array.listed == nullptr && array.strides[2] == 1 &&
+                        points.first % array.extents[2] + points.count <= array.extents[2];
+  return !polymer_ && array.single && in_a_row
+             ? static_cast<float*>(array.data) + array.place(points.first)
+             : nullptr;
+}
+
 simd::Strided Binding::ordered_array(const void* values, bool single, const Walk& walk) const {
   const auto extents = padded(extents_, 1);
   const Index* listed = order_.empty() || !walk.as_listed ? nullptr : rank_.data();

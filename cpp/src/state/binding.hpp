@@ -74,7 +74,11 @@ class Binding {
 
   /// One component as the host holds it, to be counted along `walk`.
   [[nodiscard]] simd::Strided host_array(int component, Index snapshot, const Walk& walk) const;
-  /// The same for a value per point, stored in the order of the global indices.
+  /// The first of these points, if the host holds them as they are reduced, in float32 and in a
+  /// row.
+  [[nodiscard]] float* in_place(Index snapshot, const Points& points) const;
+  [[nodiscard]] Index snapshot_stride() const { return views_.front().snapshot_stride; }
+  /// Like `host_array`, for a value per point, stored in the order of the global indices.
   [[nodiscard]] simd::Strided ordered_array(const void* values, bool single,
                                             const Walk& walk) const;
 
