@@ -1,6 +1,6 @@
 """Hybrid runs of the reference jets, with default settings. Spin-up is in neither clock.
 
-    python bench/leaps.py FOLDER cycles|periodic|chaotic|other-flows|observing ...
+    python bench/leaps.py FOLDER cycles|periodic|chaotic|chaotic-second|other-flows|observing ...
 
 Recordings and models are made in FOLDER when first needed, and kept.
 """
@@ -34,19 +34,20 @@ def recording(name: str, case: Case, snapshots: int, seed: int) -> Path:
     return FOLDER / name
 
 
+# Each model's recording, and the options of its fit.
+MODELS = {
+    "model": (("train", CHAOTIC, 3000, 0), {}),
+    "second-model": (("second-train", CHAOTIC, 3000, 1), {}),
+    "pod-dl": (("train", CHAOTIC, 3000, 0), {"forecaster": "pod-dl", "window": 16}),
+    "periodic-model": (("periodic", PERIODIC, 1000, 0), {"period": PERIODIC.period}),
+}
+
+
 @cache
 def model(name: str) -> podleap.Model:
     if not (FOLDER / name).exists():
-        data = (
-            recording("periodic", PERIODIC, 1000, 0)
-            if name == "periodic-model"
-            else recording("train", CHAOTIC, 3000, 0)
-        )
-        options = {
-            "periodic-model": {"period": PERIODIC.period},
-            "pod-dl": {"forecaster": "pod-dl", "window": 16},
-        }
-        podleap.fit(data, output=FOLDER / name, **options.get(name, {}))
+        data, options = MODELS[name]
+        podleap.fit(recording(*data), output=FOLDER / name, **options)
     return podleap.load(FOLDER / name)
 
 
@@ -190,10 +191,10 @@ if __name__ == "__main__":
         "cycles": cycles,
         "periodic": periodic,
         "chaotic": chaotic,
+        "chaotic-second": lambda: chaotic("second-model"),
         "other-flows": other_flows,
         "observing": observing,
     }
-    studies["chaotic-pod-dl"] = lambda: chaotic("pod-dl")
     for wanted in sys.argv[2:]:
         print(f"{wanted}:", flush=True)
         studies[wanted]()
