@@ -44,13 +44,13 @@ def test_fields_may_be_copies_only_if_resume_reads_them(toy_model, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("aim", "leaps"), [("trajectory", 1), ("statistics", 2)])
-def test_a_solver_that_never_sees_a_leap_is_stopped(toy_model, aim, leaps):
+@pytest.mark.parametrize(("aim", "most_leaps"), [("trajectory", 1), ("statistics", 5)])
+def test_a_solver_that_never_sees_a_leap_is_stopped(toy_model, aim, most_leaps):
     solver, bound, kinds = Toy(), Toy(), []
     coupler = bound.couple(toy_model, aim=aim, leap_snapshots=14)
 
     def run():
-        for _ in range(60):
+        for _ in range(120):
             bound.state[...] = solver.state
             event = coupler.advance(bound.time)
             kinds.append(event.kind)
@@ -58,7 +58,32 @@ def test_a_solver_that_never_sees_a_leap_is_stopped(toy_model, aim, leaps):
             bound.time = event.time + INTERVAL
 
     assert "the bound memory is not that state" in message_of(run)
-    assert (kinds.count("leap"), kinds.count("commit")) == (leaps, 0)
+    assert kinds.count("leap") <= most_leaps
+    assert "commit" not in kinds
+
+
+@pytest.mark.parametrize("modes", [1, 2, 3])
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_chance_never_stops_a_sound_solver(modes, memory):
+    rng, state = np.random.default_rng(0), np.zeros(modes)
+
+    def step():
+        state[:] = memory * state + rng.normal(size=modes)
+        return state.copy()
+
+    data = podleap.open_snapshots(
+        {"q": np.array([step() for _ in range(2000)])[..., None].repeat(2, 2)}, interval=1
+    )
+    coupler, field = podleap.Coupler(podleap.fit(data, modes, "linear")), np.zeros((modes, 2))
+    for key, value in {"host_has_polymer": False, "leap_snapshots": 30, "dns_snapshots": 2}.items():
+        coupler.set(key, value)
+    coupler.bind("q", field)
+    time, leaps = 0, 0
+    for _ in range(20_000):
+        field[...] = step()[:, None]
+        event = coupler.advance(time + 1)
+        time, leaps, state[:] = event.time, leaps + (event.kind == "leap"), field[:, 0]
+    assert leaps > 2000
 
 
 def test_memory_that_the_solver_has_left_is_never_leapt(toy_model):

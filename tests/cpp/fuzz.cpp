@@ -129,6 +129,16 @@ int main() {
   for (char choice = '0'; const auto& file : manifests) {
     CHECK(feed("manifest", choice++ + content_of(fs::path(FIXTURES) / file)).empty());
   }
+  const auto refused_with = [](const char* cause, const char* place, const Json& value) {
+    Json manifest = Json::parse(content_of(fs::path(FIXTURES) / manifests[1]));
+    manifest[Json::json_pointer(place)] = value;
+    return feed("manifest", '1' + manifest.dump()).find(cause) != std::string::npos;
+  };
+  CHECK(refused_with("outside itself", "/files/..~1linear~1forecaster.pt", "0"));
+  CHECK(refused_with("outside itself", "/arrays/..~1linear~1modes", Json::object()));
+  CHECK(refused_with("must be 1 to 16384", "/forecaster/window", 1e9));
+  CHECK(refused_with("lacks its weights", "/forecaster/layers/1/outputs", 1e9));
+  CHECK(refused_with("for a count", "/arrays/modes/rows", 1e300));
   // A finding is named after its reader. It must be refused, and neither crash nor hang.
   for (const auto& entry : fs::directory_iterator(fs::path(FIXTURES) / "../../fuzz")) {
     const std::string name = entry.path().filename();

@@ -20,7 +20,7 @@ constexpr Index ensemble_members = 4;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, started, caution, wait, probation_left, since_commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pilot::Memory, policy, history, before_leap,
-                                                expected, if_taken, if_ignored, ignored_in_a_row)
+                                                expected, if_taken, if_ignored, chance_of_ignored)
 
 Pilot::Pilot(Rollout& rollout, const Calibration& calibration, std::vector<double> library)
     : rollout_(rollout),
@@ -50,25 +50,34 @@ void Pilot::remember(std::span<const double> coefficients) {
     history.erase(history.begin(), history.end() - window_ * modes_);
 }
 
-/// A rollback would not reach such a solver either, so this throws as soon as it is sure: at once
-/// where the forecast is to hold, and otherwise the second time, since the first may be chance.
+/// A rollback would not reach such a solver either, so this throws once chance is ruled out.
 bool Pilot::ignored_the_leap(std::span<const double> state) {
   if (draft_.if_taken.empty() || draft_.before_leap.empty()) return false;
-  const double from_taken = std::sqrt(squared_distance(state, draft_.if_taken));
-  // A forcing jumps in time even so, and may hold the old state back from its forecast.
-  const double from_ignored =
-      std::sqrt(std::min(squared_distance(state, draft_.if_ignored),
-                         squared_distance(state, std::span(draft_.before_leap).last(modes_))));
+  const auto distance_to = [&](std::span<const double> other) {
+    return std::sqrt(squared_distance(state, other));
+  };
   const bool must_hold = !draft_.expected.empty();
-  const bool ignored = from_taken > calibration_.largest_error &&
-                       from_ignored < (must_hold ? 0.5 : 0.2) * from_taken;
-  draft_.ignored_in_a_row = ignored ? draft_.ignored_in_a_row + 1 : 0;
-  if (ignored && (must_hold || draft_.ignored_in_a_row > 1)) {
+  const double from_taken = distance_to(draft_.if_taken),
+               near = (must_hold ? 0.5 : 0.2) * from_taken;
+  // A forcing jumps in time even so, and may hold the old state back from its forecast.
+  const double from_old = std::min(distance_to(draft_.if_ignored),
+                                   distance_to(std::span(draft_.before_leap).last(modes_)));
+  if (from_taken <= calibration_.largest_error || from_old >= near) {
+    draft_.chance_of_ignored = 1;
+    return false;
+  }
+  // How likely any state of the flow is to lie as near, which is often if it has few dimensions.
+  double as_near = 1, states = 1;
+  for (Index row = 0; row < std::ssize(library_); row += modes_, ++states)
+    as_near += distance_to(std::span(library_).subspan(row)) < near ? 1 : 0;
+  draft_.chance_of_ignored *= std::min(2 * as_near / states, 1.0);
+  if (draft_.chance_of_ignored < 1e-6 ||
+      (must_hold && from_taken > 5 * calibration_.largest_error)) {
     refuse(
         "the solver went on from its state before the leap, so the bound memory is not that "
         "state. Bind again whenever it swaps or replaces its arrays, and never bind a copy.");
   }
-  return ignored;
+  return true;
 }
 
 std::string Pilot::objection(const Situation& situation, const Event& event) {

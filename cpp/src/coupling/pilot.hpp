@@ -23,7 +23,7 @@ class Pilot {
     std::vector<double> expected;     // the forecast for the rest of probation, if it is to hold
     /// Just after a leap: the next sample if the solver has taken it, and if it has not.
     std::vector<double> if_taken, if_ignored;
-    Index ignored_in_a_row = 0;
+    double chance_of_ignored = 1;  // that the latest leaps all only seemed so
   };
 
   struct Situation {
