@@ -188,7 +188,11 @@ def test_resuming_a_recording_drops_only_what_differs(tmp_path):
 
     assert record(range(20)) == record(range(5)) == 20
     assert "drop all its 20 snapshots" in message_of(lambda: record(range(5), 1.1))
+    with (tmp_path / "run" / "snapshots.npy").open("r+b") as file:
+        file.seek(-4, 2)
+        file.write(b"torn")
     assert record(range(15, 25)) == 25
+    assert np.isfinite(podleap.open_snapshots(tmp_path / "run").read()).all()
     assert record(range(10, 12), 1.1) == 12
 
 

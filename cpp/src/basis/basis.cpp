@@ -281,7 +281,6 @@ class BasisOf final : public Basis {
   const StateMap& state_;
   Index count_;
   Aligned<double> mean_;
-
   Aligned<Real> metric_;
   Aligned<float> anomaly_weights_;
   std::vector<Index> first_pieces_;  // of each binding

@@ -47,7 +47,10 @@ struct Recorder::Implementation {
       refuse("recording ", path, " ends at t = ", clock.time_of(stored - 1),
              ", so it cannot go on at ", clock.time_of(clock.next()), ".");
     }
-    if (!folder.holds("snapshots", clock.next(), state.slab(), values.data())) {
+    std::vector<Real> kept;
+    // It fails past the end, and where a crash has damaged the row.
+    const auto read = [&] { kept = folder.read<Real>("snapshots", clock.next(), 1, state.slab()); };
+    if (state.comm().any(failure_of(read) || kept != values)) {
       if (clock.next() == 0 && stored > 0 && !options.overwrite) {
         refuse("recording ", path, " began with another state, so going on would drop all its ",
                stored, " snapshots. Restore the solver's state first, or ask to overwrite it.");

@@ -134,14 +134,6 @@ void Folder::compare(const std::string& name, Index first_row,
 }
 
 template <class Real>
-bool Folder::holds(const std::string& name, Index row, const Slab& slab, const Real* values) const {
-  if (row >= array(name).rows) return false;
-  auto sums = row_checksums(name, row, 1, slab, values);
-  comm_.sum(sums);
-  return sums[0] == checksum(name, row);
-}
-
-template <class Real>
 std::vector<Real> Folder::read_on(const Communicator& comm, const std::string& name,
                                   Index first_row, Index rows, const Slab& slab) const {
   const Npy& npy = array(name);
@@ -173,8 +165,6 @@ std::vector<Real> Folder::read_whole(const std::string& name) const {
   return read_on<Real>({}, name, 0, array(name).rows, Slab(0, array(name).columns));
 }
 
-template bool Folder::holds(const std::string&, Index, const Slab&, const float*) const;
-template bool Folder::holds(const std::string&, Index, const Slab&, const double*) const;
 template std::vector<float> Folder::read(const std::string&, Index, Index, const Slab&) const;
 template std::vector<double> Folder::read(const std::string&, Index, Index, const Slab&) const;
 template std::vector<float> Folder::read_whole(const std::string&) const;

@@ -36,11 +36,6 @@ class Folder {
   /// Tells one array from another: the sum of its checksums, in hexadecimal.
   [[nodiscard]] std::string fingerprint(const std::string& name) const;
 
-  /// Collective. Whether a row has exactly these values, in the stored precision.
-  template <class Real>
-  [[nodiscard]] bool holds(const std::string& name, Index row, const Slab& slab,
-                           const Real* values) const;
-
   /// A whole array, verified, on this rank alone.
   template <class Real>
   [[nodiscard]] std::vector<Real> read_whole(const std::string& name) const;
