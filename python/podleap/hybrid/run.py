@@ -116,10 +116,8 @@ def run_hybrid(
     """
     host = Host(solver, comm)
     team, learning = host.team, learn or model is None
-    chosen, options = (
-        settings if isinstance(settings, list) else [settings or {}],
-        dict(fit_options or {}),
-    )
+    chosen = settings if isinstance(settings, list) else [settings or {}]
+    options = dict(fit_options or {})
     with team.together():
         interval = _interval_of(model, interval)
         if not host.time < until < math.inf or min(checkpoint_every, learn_snapshots) < 1:

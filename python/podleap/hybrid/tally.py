@@ -44,8 +44,9 @@ class Tally:
         self._store(True, Moments.empty(1))
 
     def bind_to(self, checkpoint: _core.Checkpoint) -> None:
+        indices = indices_of(self._runs)
         for name, values in zip(MOMENT_FIELDS, self._sums, strict=True):
-            checkpoint.carry(name, values, indices=indices_of(self._runs))
+            checkpoint.carry(name, values, indices=indices)
 
     def whole(self) -> Moments | None:
         """Collective. Over all points, unless they are too many for one of several ranks."""

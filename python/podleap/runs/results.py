@@ -96,12 +96,9 @@ class HybridRun:
     def fields(self, rows: Any = slice(None)) -> dict[str, Array]:
         """The snapshots at `times[rows]`, time first, as far as the modes hold them."""
         wanted = np.atleast_1d(np.arange(len(self.times))[rows])
-        fields, first = (
-            self.layout.split(
-                np.empty((len(wanted), self.layout.size), self.stages[0].model.dtype)
-            ),
-            0,
-        )
+        dtype = self.stages[0].model.dtype
+        fields = self.layout.split(np.empty((len(wanted), self.layout.size), dtype))
+        first = 0
         for stage in self.stages:
             own = (first <= wanted) & (wanted < first + len(stage.log.times))
             if own.any():
