@@ -14,6 +14,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The guards against NaN must survive a site's -Ofast, and Intel's default of a fast model. At link
+# time, fast math would also switch the whole host to flushing denormals.
+foreach(flags IN ITEMS CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_RELEASE)
+  string(REGEX REPLACE "-Ofast" "-O3" ${flags} "${${flags}}")
+  string(REGEX REPLACE "-ffast-math|-ffinite-math-only" "" ${flags} "${${flags}}")
+endforeach()
+add_compile_options($<$<CXX_COMPILER_ID:Intel,IntelLLVM>:-fp-model=precise>)
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno $<$<BOOL:${PODLEAP_WERROR}>:-Werror>)
 
 include(cmake/dependencies.cmake)

@@ -41,6 +41,7 @@ build/system/installed: .venv/ready $(BUILD_INPUTS)
 
 demo: build/installed
 	$(BIN)/mpiexec -n 2 $(BIN)/podleap demo --overwrite
+	$(BIN)/python examples/particles/particles.py demo/model --snapshots 2000
 
 test: build/installed .venv/test-ready $(if $(SYSTEM_TOOLS),build/system/installed)
 	$(BIN)/ctest --test-dir build/editable --output-on-failure --no-tests=error
@@ -51,8 +52,8 @@ sanitize: .venv/ready
 	$(SYSTEM_CMAKE) -B build/sanitize -DPODLEAP_TESTS=ON -DPODLEAP_WERROR=OFF -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_FLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 	$(BIN)/cmake --build build/sanitize -- --silent
-	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --exclude-regex guest
-	$(OPEN_MPI) ASAN_OPTIONS=detect_leaks=0 $(BIN)/ctest --test-dir build/sanitize --output-on-failure --tests-regex guest
+	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --exclude-regex 'guest|ranks'
+	$(OPEN_MPI) ASAN_OPTIONS=detect_leaks=0 $(BIN)/ctest --test-dir build/sanitize --output-on-failure --tests-regex 'guest|ranks'
 
 # READER is manifest, array or settings. It needs clang 16 or later with libFuzzer, as CXX.
 READER ?= manifest

@@ -1,60 +1,20 @@
 """Hybrid runs of the reference jets, with default settings. Spin-up is in neither clock.
 
-    python bench/leaps.py FOLDER cycles|periodic|chaotic|chaotic-second|other-flows|observing ...
+    python bench/leaps.py FOLDER periodic|jet2d|jet2d-second|jet3d|replay|alarms|observing ...
 
 Recordings and models are made in FOLDER when first needed, and kept.
 """
 
 import sys
 import time
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 import podleap
-from podleap.jet import Case, Jet, load_case
-from podleap.metrics.flow import FlowStatistics
+from flows import CHAOTIC, MODELS, PERIODIC, model, reference, spun_up
+from podleap.jet import Case, Jet
 from podleap.metrics.jet import JetAxes
-from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, compare, moments_of
-
-FOLDER = Path(sys.argv[1])
-CHAOTIC, PERIODIC = load_case("jet2d"), load_case("jet2d-periodic")
-
-
-def recording(name: str, case: Case, snapshots: int, seed: int) -> Path:
-    if not (FOLDER / name).exists():
-        podleap.record(
-            Jet(case, seed=seed),
-            FOLDER / name,
-            interval=case.time.interval,
-            snapshots=snapshots,
-            start=0,
-        )
-    return FOLDER / name
-
-
-# Each model's recording, and the options of its fit.
-MODELS = {
-    "model": (("train", CHAOTIC, 3000, 0), {}),
-    "second-model": (("second-train", CHAOTIC, 3000, 1), {}),
-    "pod-dl": (("train", CHAOTIC, 3000, 0), {"forecaster": "pod-dl", "window": 16}),
-    "periodic-model": (("periodic", PERIODIC, 1000, 0), {"period": PERIODIC.period}),
-}
-
-
-@cache
-def model(name: str) -> podleap.Model:
-    if not (FOLDER / name).exists():
-        data, options = MODELS[name]
-        podleap.fit(recording(*data), output=FOLDER / name, **options)
-    return podleap.load(FOLDER / name)
-
-
-def spun_up(case: Case, seed: int) -> Jet:
-    jet = Jet(case, seed=seed)
-    jet.run_until(0)
-    return jet
+from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, Reference, compare
 
 
 def velocity(jet: Jet) -> np.ndarray:
@@ -65,39 +25,8 @@ def percentages(values: dict[str, float]) -> str:
     return ", ".join(f"{name} {value:.1%}" for name, value in values.items())
 
 
-def cycles() -> None:
-    """8 DNS and 72 ROM snapshots, with a check of every state that is handed back."""
-    for engine in ("native", "torchscript"):
-        jet, changes, eigenvalues = spun_up(CHAOTIC, 1), [], []
-
-        def resume(
-            jet: Jet = jet, changes: list = changes, eigenvalues: list = eigenvalues
-        ) -> None:
-            xx, xy, yy = jet.fields()[2].components.values()
-            eigenvalues.append(
-                np.exp(np.linalg.eigvalsh(np.array([[xx, xy], [xy, yy]], float).T)).min()
-            )
-            changes.append(Jet.resume(jet))
-
-        jet.resume = resume
-        run = podleap.run_hybrid(
-            jet,
-            model("pod-dl"),
-            16000,
-            engine=engine,
-            settings={"dns_snapshots": 8, "leap_snapshots": 72},
-        )
-        print(
-            engine,
-            run.summary["snapshots"],
-            run.summary["events"],
-            f"smallest eigenvalue of C {min(eigenvalues):.2g}, largest correction "
-            f"{max(changes):.1e}",
-        )
-
-
 def periodic() -> None:
-    fitted, end = model("periodic-model"), 300 * PERIODIC.period
+    fitted, end = model("periodic"), 300 * PERIODIC.period
     hybrid, plain = spun_up(PERIODIC, 1), spun_up(PERIODIC, 1)
     began = time.perf_counter()
     run = podleap.run_hybrid(hybrid, fitted, end)
@@ -107,69 +36,100 @@ def periodic() -> None:
     fluctuation = np.sqrt(fitted.array("variance")[0, : len(velocity(plain))].sum())
     error = np.linalg.norm(velocity(hybrid) - velocity(plain)) / fluctuation
     print(
-        f"{seconds[0]:.2f} s against {seconds[1]:.1f} s: {seconds[1] / seconds[0]:.1f}x; "
-        f"final error {error:.1e}",
+        f"{seconds[0]:.2f} s against {seconds[1]:.1f} s: {seconds[1] / seconds[0]:.1f}x, and "
+        f"{run.summary['speed_up_with_training']:.1f}x with training; final error {error:.1e}",
         run.summary["events"],
     )
 
 
-def chaotic(name: str = "model") -> None:
-    data = podleap.open_snapshots(recording("reference", CHAOTIC, 12000, 100))
-    reference, tables = (moments_of(data), data.layout), []
-    for seed in range(11, 16):
-        jet, fitted = spun_up(CHAOTIC, seed), model(name)
-        began = time.perf_counter()
-        run = podleap.run_hybrid(jet, fitted, 16000, settings={"seed": seed})
-        seconds, plain = time.perf_counter() - began, spun_up(CHAOTIC, seed)
-        control = podleap.run_hybrid(
-            plain, fitted, 4 * run.summary["equal_cost_snapshots"], settings={"leap_snapshots": 0}
-        )
-        tables.append(compare(run, control, reference, JetAxes(0, 1, end=6)).table)
-        alarms = sum(
-            "unlike" in event["reason"] and event["kind"] == "observe" for event in run.events
-        )
-        speed_up = 4000 * control.summary["dns_seconds_per_snapshot"] / seconds
-        print(
-            f"seed {seed}: {speed_up:.1f}x",
-            run.summary["events"],
-            f"{alarms} alarms outside probation;",
-            percentages(tables[-1][HYBRID]["difference"]),
-        )
-    for row in (HYBRID, EQUAL_COST, TRAINING):
-        print(
-            f"{row}:",
-            percentages(
-                {
-                    key: np.mean([table[row]["difference"][key] for table in tables])
-                    for key in tables[0][row]["difference"]
-                }
-            ),
-        )
+def chaotic(name: str, lengths: tuple[int, ...], seeds: range) -> None:
+    case, fitted = MODELS[name][0], model(name)
+    truth, interval = Reference.of(podleap.open_snapshots(reference(name)), fitted), fitted.interval
+    axes = JetAxes(0, 1, (2,) if case.grid.z_cells > 1 else (), 6)
+    print(fitted.name, fitted.manifest["cost"])
+    for snapshots in lengths:
+        tables = []
+        for seed in seeds:
+            jet, began = spun_up(case, seed), time.perf_counter()
+            run = podleap.run_hybrid(jet, fitted, interval * snapshots, settings={"seed": seed})
+            seconds = time.perf_counter() - began
+            control = podleap.run_hybrid(
+                spun_up(case, seed),
+                fitted,
+                interval * run.summary["equal_cost_snapshots"],
+                settings={"leap_snapshots": 0},
+            )
+            comparison, cost = compare(run, control, truth, axes), fitted.manifest["cost"]
+            tables.append(comparison.table)
+            each = control.summary["dns_seconds_per_snapshot"]
+            training = each * cost["snapshots"] + cost["fit_seconds"]
+            print(
+                f"{snapshots} snapshots, seed {seed}: {snapshots * each / seconds:.1f}x, and "
+                f"{snapshots * each / (seconds + training):.2f}x with training;",
+                run.summary["events"],
+                percentages(tables[-1][HYBRID]["difference"]),
+                {key: round(value, 2) for key, value in comparison.likeness[HYBRID].items()},
+                flush=True,
+            )
+        for row in (HYBRID, EQUAL_COST, TRAINING):
+            rows = [table[row]["difference"] for table in tables]
+            means = {key: np.mean([one[key] for one in rows]) for key in rows[0]}
+            print(f"{row}, {tables[0][row]['snapshots']} snapshots:", percentages(means))
 
 
-def other_flows() -> None:
-    """The model of Wi = 100 on other flows, without and with learning."""
-    fitted = model("model")
-    statistics = FlowStatistics(fitted.layout, fitted.array("weights")[0], JetAxes(0, 1, end=6))
-    for weissenberg in (30, 90, 95, 110, 120):
-        case = CHAOTIC.changed(flow={"weissenberg": weissenberg})
-        run = podleap.run_hybrid(spun_up(case, 1), fitted, 4 * 600)
-        print(f"Wi = {weissenberg}:", run.summary["events"], dict(run.summary["reasons"]))
-        if weissenberg in (95, 110):
+class WithoutResume(Jet):
+    def resume(self) -> None:
+        if self.time < 0:  # Its constructor needs it.
+            super().resume()
+
+
+class IgnoringLeaps(Jet):
+    def step(self, dt: float) -> None:
+        super().step(dt)
+        self.own = {name: values.copy() for name, values in self.state.items()}
+
+    def resume(self) -> None:
+        for name, values in getattr(self, "own", {}).items():
+            self.state[name][...] = values
+        super().resume()
+
+
+def replay() -> None:
+    """The model of Wi = 100 and Re = 20, on solvers that should leap and that should not."""
+    solvers: dict[str, tuple[Case, type[Jet]]] = {
+        "the same": (CHAOTIC, Jet),
+        "float64": (CHAOTIC.changed(time={"precision": "float64"}), Jet),
+        "half the step": (CHAOTIC.changed(time={"step": 0.02}), Jet),
+        "Wi = 99": (CHAOTIC.changed(flow={"weissenberg": 99}), Jet),
+        "Wi = 101": (CHAOTIC.changed(flow={"weissenberg": 101}), Jet),
+        "Re = 19.8": (CHAOTIC.changed(flow={"reynolds": 19.8}), Jet),
+        "Re = 20.2": (CHAOTIC.changed(flow={"reynolds": 20.2}), Jet),
+        "no resume": (CHAOTIC, WithoutResume),
+        "ignores leaps": (CHAOTIC, IgnoringLeaps),
+    }
+    for name, (case, kind) in solvers.items():
+        jet = kind(case, seed=1)
+        jet.run_until(0)
+        try:
+            run = podleap.run_hybrid(jet, model("jet2d"), 4 * 1200)
+        except podleap.Error as error:
+            print(f"{name}: {error}")
             continue
-        run = podleap.run_hybrid(spun_up(case, 1), fitted, 4 * 3000, learn=True)
-        own = moments_of(podleap.open_snapshots(recording(f"wi-{weissenberg}", case, 3000, 2)))
+        defects = [one["defect"] for one in run.events if one["reason"] == "the end of a replay"]
         print(
-            "  learning:",
-            run.summary["snapshots"],
+            f"{name}: {len(defects)} replays, defect {min(defects):.0e} to {max(defects):.0e}",
             run.summary["events"],
-            [stage.model.name for stage in run.stages],
-            percentages(statistics.differences(run.moments, own)),
+            flush=True,
         )
+
+
+def alarms() -> None:
+    run = podleap.run_hybrid(spun_up(CHAOTIC, 1), model("jet2d"), 4 * 205_000)
+    print(run, run.summary["reasons"], sep="\n")
 
 
 def observing() -> None:
-    jet, coupler, seconds = spun_up(CHAOTIC, 1), podleap.Coupler(model("model")), np.zeros((200, 2))
+    jet, coupler, seconds = spun_up(CHAOTIC, 1), podleap.Coupler(model("jet2d")), np.zeros((200, 2))
     coupler.set("leap_snapshots", 0)
     for field in jet.fields():
         field.bind_to(coupler)
@@ -188,11 +148,12 @@ def observing() -> None:
 
 if __name__ == "__main__":
     studies = {
-        "cycles": cycles,
         "periodic": periodic,
-        "chaotic": chaotic,
-        "chaotic-second": lambda: chaotic("second-model"),
-        "other-flows": other_flows,
+        "jet2d": lambda: chaotic("jet2d", (4000, 16000), range(11, 16)),
+        "jet2d-second": lambda: chaotic("jet2d-second", (4000, 16000), range(11, 16)),
+        "jet3d": lambda: chaotic("jet3d", (4000,), range(11, 12)),
+        "replay": replay,
+        "alarms": alarms,
         "observing": observing,
     }
     for wanted in sys.argv[2:]:

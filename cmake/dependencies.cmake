@@ -2,6 +2,7 @@
 # Python environment that builds it; a plain CMake build takes the system's. For a wheel,
 # python_requirements.py describes PODLEAP_MPI and PODLEAP_TORCH.
 
+add_library(podleap_blas_header INTERFACE)
 add_library(podleap_blas INTERFACE)
 add_library(podleap_json INTERFACE)
 
@@ -28,7 +29,7 @@ if(SKBUILD)
   podleap_find_in_wheel(blas_header scipy-openblas32 include/cblas.h)
   podleap_find_in_wheel(blas_library scipy-openblas32 lib/libscipy_openblas.so)
   podleap_find_in_wheel(blas_license scipy-openblas32 LICENSE.txt)
-  target_compile_definitions(podleap_blas INTERFACE PODLEAP_PRIVATE_BLAS)
+  target_compile_definitions(podleap_blas_header INTERFACE PODLEAP_PRIVATE_BLAS)
   install(FILES "${blas_library}" DESTINATION lib)
   install(FILES "${blas_license}" DESTINATION lib RENAME LICENSE.openblas.txt)
 
@@ -42,6 +43,9 @@ if(SKBUILD)
 
   # From site-packages/podleap/lib to the mpich and torch wheels.
   set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../../../..;$ORIGIN/../../torch/lib")
+  if("$ENV{PODLEAP_TORCH}" STREQUAL "installed")  # A site's torch may lie anywhere.
+    list(APPEND CMAKE_INSTALL_RPATH "${TORCH_ROOT}/lib")
+  endif()
 else()
   find_package(BLAS REQUIRED)
   find_file(blas_header cblas.h PATH_SUFFIXES openblas REQUIRED)
@@ -71,13 +75,20 @@ else()
 endif()
 
 cmake_path(GET blas_header PARENT_PATH blas_include)
-target_include_directories(podleap_blas SYSTEM INTERFACE "${blas_include}")
-target_link_libraries(podleap_blas INTERFACE "${blas_library}")
+target_include_directories(podleap_blas_header SYSTEM INTERFACE "${blas_include}")
+target_link_libraries(podleap_blas INTERFACE podleap_blas_header "${blas_library}")
 
 # find_package(Torch) adds stray rpaths, and stops on a CUDA build where there is no toolkit.
 if(PODLEAP_TORCHSCRIPT)
   if(NOT EXISTS "${TORCH_ROOT}/lib/libtorch_cpu.so")
     message(FATAL_ERROR "Set TORCH_ROOT to LibTorch's folder, or PODLEAP_TORCHSCRIPT to OFF.")
+  endif()
+  # Strings pass between podleap and LibTorch, so both need the ABI that compilers default to.
+  file(STRINGS "${TORCH_ROOT}/lib/libc10.so" new_strings REGEX "^_ZN3c10.*__cxx11" LIMIT_COUNT 1)
+  file(STRINGS "${TORCH_ROOT}/lib/libc10.so" old_strings REGEX "^_ZNSs" LIMIT_COUNT 1)
+  if(old_strings AND NOT new_strings)
+    message(FATAL_ERROR "The LibTorch in ${TORCH_ROOT} has the string ABI from before C++11. "
+      "Use a cxx11 build of it, or build without: PODLEAP_TORCH=none or PODLEAP_TORCHSCRIPT=OFF.")
   endif()
   add_library(podleap_torch INTERFACE)
   target_include_directories(podleap_torch SYSTEM INTERFACE "${TORCH_ROOT}/include")

@@ -2,7 +2,7 @@
 
 PODLEAP_MPI=system       build against the MPI that CMake finds, not the mpich wheel
 PODLEAP_TORCH=installed  build against the torch that is there (with --no-build-isolation)
-PODLEAP_TORCH=none       leave torch out: built-in models run, but none can be fitted
+PODLEAP_TORCH=none       leave torch out: built-in models run, but only linear ones can be fitted
 """
 
 import os

@@ -2,6 +2,7 @@ import hypothesis
 import pytest
 
 import podleap
+from flows import Cycle
 from toy import INTERVAL, Toy, noisy_waves
 
 hypothesis.settings.register_profile("podleap", deadline=None, derandomize=True, database=None)
@@ -28,3 +29,8 @@ def waves():
 @pytest.fixture(scope="session")
 def waves_model(waves):
     return podleap.fit(waves, 6, "linear")
+
+
+@pytest.fixture(scope="session")
+def cycle_model(tmp_path_factory):
+    return Cycle().fit(tmp_path_factory.mktemp("cycle"))

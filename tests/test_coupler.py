@@ -17,7 +17,7 @@ def test_leaps_follow_the_exact_solution_and_end_in_time(toy_model, engine):
     while toy.time < 200 - 1e-9:
         events.append(toy.sample(coupler, until=200))
         np.testing.assert_allclose(toy.state, exact(toy.time), atol=2e-3)
-    kinds = [event.kind for event in events if event.kind != "observe"]
+    kinds = [event.kind for event in events if event.kind != "observe" and not event.replay]
     assert kinds == ["leap", "commit"] * (len(kinds) // 2)
     assert len(events) < 60
     assert toy.time == pytest.approx(200)
@@ -59,7 +59,8 @@ def spoil_a_leap(comm, model, how, log):
     coupler = toy.couple(model, log=log)
     pressure = np.random.default_rng(0).normal(size=(3 + (comm.rank if comm else 0), 2))
     coupler.carry("p", pressure)
-    while not coupler.on_probation:
+    leap = None
+    while not (coupler.on_probation and not leap.replay):
         toy.step(INTERVAL) if coupler.limit_step(toy.time, 1) else None
         before = toy.padded.tobytes(), toy.steps.tobytes(), pressure.tobytes()
         leap = coupler.advance(toy.time)
@@ -93,7 +94,7 @@ SETBACKS = {
     "reject": "rejected",
     "no step": "rejected",
     "nan": "blown up",
-    "huge": "blown up",
+    "huge": "left the forecast",
     "implausible": "left the forecast",
 }
 
@@ -107,8 +108,7 @@ def test_a_rollback_restores_every_bit_and_leaves_no_trace(toy_model, count, tmp
     model = podleap.load(toy_model)
     for reasons in on_ranks(count, spoil_leaps, toy_model, tmp_path):
         assert all(
-            wanted in reason or how == "huge"
-            for (how, wanted), reason in zip(SETBACKS.items(), reasons, strict=True)
+            wanted in reason for wanted, reason in zip(SETBACKS.values(), reasons, strict=True)
         )
     for how in SETBACKS:
         log = read_log(tmp_path / f"{how}.jsonl")
@@ -168,3 +168,17 @@ def test_the_clock_leaves_no_sliver_and_misses_no_sample(toy_model):
     coupler = Toy().couple(toy_model)
     coupler.reject()
     assert "no leap is on probation" in message_of(lambda: coupler.advance(0))
+
+
+@pytest.mark.parametrize(("growth", "first"), [(1.02, 0.01), (1.02, 0.0013), (1.1, 0.01)])
+def test_a_controller_that_grows_the_last_step_reaches_its_limit(growth, first, tmp_path):
+    recorder = podleap.Recorder(tmp_path / "run", interval=1, start=0)
+    recorder.bind("q", np.ones(2))
+    time, steps = 0.0, [first]
+    while time < 50 - 1e-9:
+        wanted = min(growth * steps[-1], 0.031)
+        steps.append(recorder.limit_step(time, wanted))
+        assert 0.7 * wanted < steps[-1] <= wanted * (1 + 1e-6)
+        recorder.record(time := time + steps[-1])
+    assert recorder.snapshots == 50
+    assert np.mean(steps[-500:]) > 0.95 * 0.031

@@ -17,16 +17,15 @@ HOST = """
 #include "toy.hpp"
 struct Solver {
   Toy toy{.first = 0, .rows = 6};
-  double* time;
   int resumed = 0;
   double stable_dt() { return 0.3; }
-  void step(double dt) { toy.set(*time + dt); }
+  void step(double dt) { toy.step(dt); }
   void resume() { ++resumed; }
 };
 int main() {
   double t = 0, t_end = 60;
-  Solver solver{.time = &t};
-  solver.step(0);
+  Solver solver;
+  solver.toy.set(0);
   const MPI_Comm comm = MPI_COMM_NULL;
   const Index nx = 6, ny = 4, row_stride = 4, halo = 0, i0 = 0;
   auto &u = solver.toy.fields[0], &v = solver.toy.fields[1];
@@ -34,7 +33,7 @@ int main() {
   const auto view = [&](int n) { return FieldView(solver.toy.fields[n].data(), {nx, ny}); };
   const FieldView xx = view(2), xy = view(3), yy = view(4);
   LOOP
-  return solver.resumed == 0;
+  return solver.resumed < 6;
 }
 """
 

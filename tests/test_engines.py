@@ -149,7 +149,7 @@ def test_parameter_counts_are_the_papers(kind, depth, ahead, count):
     assert sum(tensor.numel() for tensor in network.parameters()) == count
 
 
-def test_noise_is_seeded_keeps_the_variance_and_is_alike_on_both_engines(waves_model):
+def test_guided_rollouts_repeat_keep_the_variance_and_are_alike_on_both_engines(waves_model):
     series = waves_model.array("coefficients")
     history = series[: waves_model.window]
     ensemble = waves_model.rollout(history, 300, seed=1, members=64)

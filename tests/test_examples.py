@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import podleap
+from jets import PULSED
 from ranks import BIN, command, run
 
 ROOT = Path(__file__).parents[1]
@@ -66,7 +67,8 @@ def python_host(tmp_path_factory):
     result = result_of(
         run(*host, "leap", folder / "model", "--output", folder / "output.txt", ranks=2)
     )
-    assert result[0] >= 5
+    assert result[0] >= 3
+    assert (folder / "output.txt").read_text().count("ROM") > 0.85 * 800
     return folder, host, result
 
 
@@ -178,7 +180,7 @@ def test_fortran_takes_sections_and_refuses_temporaries(tmp_path):
     i, j, k = np.indices((4, 6, 3)) + 1
     fields = podleap.open_snapshots(tmp_path / "recording").fields([0])
     assert np.array_equal(fields["box"][0], 100 * i + 10 * j + k)
-    assert fields["listed"][0].tolist() == [1, 2, 3, 4]
+    assert fields["listed"][0].tolist() == [2, 4, 6, 8]
 
     # An expression, and an array that is no target. gfortran 12 lets a vector subscript through.
     for misuse in ("2*box(2, 1:4, 1:3, 1:3)", "expected"):
@@ -188,6 +190,34 @@ def test_fortran_takes_sections_and_refuses_temporaries(tmp_path):
         assert (
             run(*compiler, "-fsyntax-only", "misuse.f90", cwd=tmp_path, check=False).returncode != 0
         )
+
+
+WIDE_INTEGERS = """
+program wide
+  use mpi_f08
+  use podleap
+  type(podleap_recorder) :: recorder
+  real, target :: q(2, 3) = 7
+  integer :: ierr
+  call MPI_Init()
+  call recorder%open("recording", MPI_COMM_SELF, 1.0d0, ierr, double=.true.)
+  call recorder%bind("q", q, ierr, offset=[1, 1])
+  call recorder%record(0.0d0, ierr)
+  call MPI_Finalize()
+end program
+"""
+
+
+@needs_system
+def test_fortran_takes_eight_byte_integers_and_needs_no_assumed_rank(tmp_path):
+    module = SYSTEM / "include" / "podleap" / "podleap.f90"
+    assert not re.search(r"select rank|\(\.\.\)", module.read_text())
+    (tmp_path / "wide.f90").write_text(WIDE_INTEGERS)
+    flags = flags_from_pkg_config(SYSTEM / "lib" / "pkgconfig")
+    run("mpif90.openmpi", "-fdefault-integer-8", module, "wide.f90", *flags, cwd=tmp_path)
+    run(tmp_path / "a.out", cwd=tmp_path, env=SYSTEM_ENVIRONMENT)
+    stored = podleap.open_snapshots(tmp_path / "recording").fields([0])["q"]
+    assert (stored.dtype, stored.tolist()) == (np.float64, [[[7] * 3] * 2])
 
 
 @needs_system
@@ -203,3 +233,18 @@ def test_mixing_mpis_is_named(tmp_path):
         in on_mpich(program, "record", tmp_path / "run", check=False, env=SYSTEM_ENVIRONMENT).stderr
     )
     assert not (tmp_path / "run").exists()
+
+
+def test_particles_spread_alike_with_and_without_leaps(tmp_path):
+    (case := tmp_path / "case.toml").write_text(PULSED)
+    command("simulate", case, "--snapshots=200", "-o", tmp_path / "run")
+    podleap.fit(tmp_path / "run", period=8, output=tmp_path / "model")
+    program = ROOT / "examples" / "particles" / "particles.py"
+    said = run(
+        sys.executable, program, tmp_path / "model", "--case", case, "--snapshots=1000"
+    ).stdout
+    assert int(re.search(r"leaps covered (\d+)", said)[1]) > 900
+    spreads = np.array(re.findall(r"hybrid ([\d.]+) .* plain ([\d.]+) ", said), float)
+    assert spreads.shape == (4, 2)
+    assert spreads.min() > 1e-3
+    np.testing.assert_allclose(*spreads.T, rtol=0.02)

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 import podleap
-from podleap.fitting.noise import _climate_map
 from ranks import command
 from toy import noisy_waves
 
@@ -115,7 +114,10 @@ def test_no_window_spans_two_runs():
 
     model = podleap.fit([run(phase) for phase in (0, 2, 3.5)], 3, "linear", window=4)
     assert model.spans == [(0, 42, 48), (48, 90, 96), (96, 138, 144)]
-    assert np.abs(model.array("residuals")).max() < 1e-4
+    series = model.array("coefficients")
+    np.testing.assert_allclose(model.rollout(series[48:52], 40), series[52:92], atol=1e-3)
+    steps = np.linalg.norm(np.diff(model.rollout(series[:4], 500, seed=1), axis=0), axis=1)
+    assert steps.max() < 1.2 * np.linalg.norm(np.diff(series[:48], axis=0), axis=1).max()
 
 
 def test_the_phase_of_a_forcing_reaches_the_forecaster():
@@ -133,25 +135,12 @@ def test_the_phase_of_a_forcing_reaches_the_forecaster():
 def test_calibration_tells_the_aims_apart(toy_model, waves_model):
     assert podleap.load(toy_model).manifest["calibration"]["trajectory_snapshots"] > 50
     assert waves_model.manifest["calibration"]["trajectory_snapshots"] == 0
-    assert waves_model.manifest["calibration"]["statistics_snapshots"] == 50
+    assert waves_model.manifest["calibration"]["statistics_snapshots"] == 1000
     growing = {
         name: values * np.linspace(0.2, 3, 400)[:, None, None] ** 2
         for name, values in noisy_waves().items()
     }
     assert podleap.fit(growing, 6, "linear").manifest["calibration"]["statistics_snapshots"] == 0
-
-
-def test_the_climate_map_matches_mean_and_covariance():
-    rng = np.random.default_rng(0)
-    simulated, real = (
-        0.3 + rng.normal(size=(5000, 3)),
-        rng.normal(size=(5000, 3)) @ np.triu(np.ones((3, 3))),
-    )
-    back, out = _climate_map(simulated, real).reshape(2, 4, 3)
-    mapped = simulated @ out[:3] + out[3]
-    np.testing.assert_allclose(mapped.mean(axis=0), real.mean(axis=0), atol=1e-9)
-    np.testing.assert_allclose(np.cov(mapped.T), np.cov(real.T), atol=5e-3)
-    np.testing.assert_allclose(mapped @ back[:3] + back[3], simulated, atol=1e-9)
 
 
 @pytest.mark.parametrize(

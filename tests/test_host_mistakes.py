@@ -44,8 +44,8 @@ def test_fields_may_be_copies_only_if_resume_reads_them(toy_model, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("aim", "most_leaps"), [("trajectory", 1), ("statistics", 5)])
-def test_a_solver_that_never_sees_a_leap_is_stopped(toy_model, aim, most_leaps):
+@pytest.mark.parametrize("aim", ["trajectory", "statistics"])
+def test_a_solver_that_never_sees_a_leap_is_stopped(toy_model, aim):
     solver, bound, kinds = Toy(), Toy(), []
     coupler = bound.couple(toy_model, aim=aim, leap_snapshots=14)
 
@@ -53,13 +53,12 @@ def test_a_solver_that_never_sees_a_leap_is_stopped(toy_model, aim, most_leaps):
         for _ in range(120):
             bound.state[...] = solver.state
             event = coupler.advance(bound.time)
-            kinds.append(event.kind)
+            kinds.append("replay" if event.replay else event.kind)
             solver.step(INTERVAL)
             bound.time = event.time + INTERVAL
 
     assert "the bound memory is not that state" in message_of(run)
-    assert kinds.count("leap") <= most_leaps
-    assert "commit" not in kinds
+    assert set(kinds) == {"observe", "replay"}
 
 
 @pytest.mark.parametrize("modes", [1, 2, 3])
@@ -82,7 +81,11 @@ def test_chance_never_stops_a_sound_solver(modes, memory):
     for _ in range(20_000):
         field[...] = step()[:, None]
         event = coupler.advance(time + 1)
-        time, leaps, state[:] = event.time, leaps + (event.kind == "leap"), field[:, 0]
+        time, leaps, state[:] = (
+            event.time,
+            leaps + (event.kind == "leap" and not event.replay),
+            field[:, 0],
+        )
     assert leaps > 2000
 
 
@@ -90,7 +93,7 @@ def test_memory_that_the_solver_has_left_is_never_leapt(toy_model):
     coupler = Toy().couple(toy_model)
     events = [coupler.advance(INTERVAL * sample) for sample in range(80)]
     assert {event.kind for event in events} == {"observe"}
-    assert "have not changed: bind again" in events[-1].reason
+    assert "has replaced its arrays and must bind again" in events[-1].reason
 
 
 def test_a_step_of_its_own_is_named(tmp_path):

@@ -39,6 +39,8 @@ def test_a_blow_up_on_probation_is_rolled_back(tmp_path):
     jet, plain, kinds = Sabotaged(SMALL), Jet(SMALL), []
 
     def sabotage(event, coupler):
+        if event.replay:
+            return
         kinds.append(event.kind)
         if event.kind == "leap":
             jet.when = event.time
@@ -61,6 +63,7 @@ def leap_once(comm, model):
         "dns_snapshots": 6,
         "aim": "none",
         "noise": False,
+        "replay": False,
     }.items():
         coupler.set(key, value)
     for field in jet.fields():

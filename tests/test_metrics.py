@@ -63,8 +63,11 @@ def test_the_sampling_error_of_independent_snapshots():
 
 
 def test_a_hybrid_runs_statistics_are_those_of_the_flow(toy_model):
+    rejected = []
+
     def reject_the_first(event, coupler):
-        if event.kind == "leap" and event.start < 10:
+        if event.kind == "leap" and not event.replay and not rejected:
+            rejected.append(event)
             coupler.reject()
 
     run = podleap.run_hybrid(Toy(), toy_model, 200, on_event=reject_the_first)

@@ -35,6 +35,22 @@ def test_the_evaluation_matches_sums_done_by_hand(waves, waves_model):
     assert "linear beats doing nothing from step 1" in metrics["verdict"][0]
 
 
+def test_later_periods_are_unseen_and_each_models_validation_is_seen(waves):
+    steps, angles = np.arange(700), np.arange(16)
+
+    def part(rows):
+        return {"u": np.sin(angles - np.pi / 10 * steps[rows, None]), "t": 0.5 * steps[rows]}
+
+    model = podleap.fit(part(slice(400)))
+    assert podleap.evaluate(model, part(slice(400, 700)), steps=10)["test_snapshots"] == 300
+    assert podleap.evaluate(model, part(slice(700)), steps=10)["test_snapshots"] == 380
+
+    splits = (0.5, 0.1, 0.4), (0.5, 0.4, 0.1)
+    short, long = (podleap.fit(waves, 6, "linear", split=split) for split in splits)
+    for models in ([short, long], [long, short]):
+        assert podleap.evaluate(models, waves, steps=10)["test_snapshots"] == 100
+
+
 def test_only_unseen_snapshots_are_tested_on(waves_model):
     fields = noisy_waves(1000)
     assert (

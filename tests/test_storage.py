@@ -36,7 +36,7 @@ DAMAGE = {
         folder / "forecaster.pt", 999
     ),
     r"cannot open .*parameters\.npy": lambda folder: (folder / "parameters.npy").unlink(),
-    "format version 2, .* Upgrade podleap": lambda folder: edit_manifest(folder, version=2),
+    "format version 3, .* Upgrade podleap": lambda folder: edit_manifest(folder, version=3),
     r"manifest\.json\" was altered": lambda folder: edit_manifest(folder, interval=0.25),
     "not valid JSON": lambda folder: (folder / "manifest.json").write_text("{"),
     "does not exist": shutil.rmtree,

@@ -35,7 +35,7 @@ class Toy:
         return [
             *velocity,
             podleap.Polymer("root", arrays, offset=offset),
-            podleap.Carried("steps", self.steps, offset=offset),
+            podleap.Passenger("steps", self.steps, offset=offset),
         ]
 
     def stable_dt(self):
@@ -51,6 +51,9 @@ class Toy:
         self.steps += 1
         self.time += dt
 
+    def advance_passengers(self, start, end, fields_at):
+        self.steps += 2 * round((end - start) / INTERVAL)
+
     def resume(self):
         self.resumed += 1
 
@@ -61,7 +64,7 @@ class Toy:
 
     def couple(self, model, engine="auto", **settings):
         coupler = self.bind(podleap.Coupler(model, self.comm, engine))
-        for key, value in settings.items():
+        for key, value in ({"frozen": "steps"} | settings).items():
             coupler.set(key, value)
         return coupler
 
@@ -75,8 +78,9 @@ class Toy:
         return event
 
     def run_to(self, kind, coupler, until=np.inf):
+        """Replays do not count."""
         for _ in range(500):
-            if (event := self.sample(coupler, until)).kind == kind:
+            if (event := self.sample(coupler, until)).kind == kind and not event.replay:
                 return event
         raise AssertionError(f"no {kind}; the last reason was: {event.reason}")
 

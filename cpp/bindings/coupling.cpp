@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "coupling/calibration.hpp"
 #include "coupling/settings.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/json.hpp"
@@ -36,6 +37,8 @@ void define_coupler(py::module_& module) {
       .def_readonly("overwritten", &Event::overwritten)
       .def_readonly("on_probation", &Event::on_probation)
       .def_readonly("trusted", &Event::trusted)
+      .def_readonly("replay", &Event::replay)
+      .def_readonly("defect", &Event::defect)
       .def_readonly("residual", &Event::residual)
       .def_readonly("anomaly", &Event::anomaly)
       .def_readonly("reason", &Event::reason)
@@ -102,6 +105,7 @@ struct SettingsCheck {
 }  // namespace
 
 void define_coupling(py::module_& module) {
+  module.attr("LONGEST_LEAP") = longest_calibrated_leap;
   py::class_<SettingsCheck>(module, "SettingsCheck")
       .def(py::init())
       .def("set", &set_from_python<SettingsCheck>, "key"_a, "value"_a)

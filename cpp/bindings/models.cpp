@@ -1,8 +1,8 @@
 // The classes that need no host: a model on NumPy arrays, and a bare forecaster.
 
 #include "array_model.hpp"
+#include "forecast/guide.hpp"
 #include "forecast/native.hpp"
-#include "forecast/rollout.hpp"
 #include "forecast/torchscript.hpp"
 #include "parallel/failure.hpp"
 #include "parallel/json.hpp"
@@ -54,37 +54,63 @@ void define_model(py::module_& module) {
           "history"_a, "steps"_a, "seed"_a, "times"_a);
 }
 
+template <class Real>
+std::vector<Real> values_of(const Contiguous<Real>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+/// A forecaster that is not stored yet.
+class BareForecaster {
+ public:
+  BareForecaster(const std::string& description, const Contiguous<float>& parameters,
+                 const py::bytes& archive, const Contiguous<double>& coefficients,
+                 const Contiguous<double>& times, const std::vector<std::pair<Index, Index>>& runs)
+      : rollout_(open(Json::parse(description), values_of(parameters), archive)),
+        series_(rollout_.section().modes, values_of(coefficients), values_of(times),
+                runs_of(runs)) {}
+
+  py::array_t<double> roll(const Contiguous<double>& history, Index steps, Seed seed,
+                           const Times& times) {
+    const auto ends = times.value_or(std::vector<double>());
+    const ForecasterSection& section = rollout_.section();
+    return roll_out(history, steps, times, section.shape.window, section.modes,
+                    [&](const double* in, Index members, double* out) {
+                      seed ? guide_.run(in, members, steps, out, *seed, ends)
+                           : rollout_.run(in, members, steps, out, ends);
+                    });
+  }
+
+ private:
+  static Rollout open(const Json& description, const std::vector<float>& parameters,
+                      const std::string& archive) {
+    const ForecasterSection section(description);
+    return {section.built_in
+                ? make_native_forecaster(description.at("layers"), parameters, section.shape)
+                : make_torchscript_forecaster(archive, section.shape),
+            section};
+  }
+
+  static std::vector<RecordedSeries::Run> runs_of(
+      const std::vector<std::pair<Index, Index>>& pairs) {
+    std::vector<RecordedSeries::Run> runs;
+    runs.reserve(pairs.size());
+    for (const auto& [first, end] : pairs) runs.push_back({.first = first, .end = end});
+    return runs;
+  }
+
+  Rollout rollout_;
+  RecordedSeries series_;
+  Guide guide_{rollout_, series_};
+};
+
 void define_forecaster(py::module_& module) {
-  const auto floats = [](const Contiguous<float>& array) {
-    return std::vector<float>(array.data(), array.data() + array.size());
-  };
-  py::class_<Rollout>(module, "Forecaster")
-      .def(py::init([=](const std::string& description, const Contiguous<float>& parameters,
-                        const py::bytes& archive, const Contiguous<float>& residuals,
-                        const Contiguous<float>& climate_map) {
-             const auto section = Json::parse(description);
-             const ForecasterSection checked(section);
-             return Rollout(checked.built_in
-                                ? make_native_forecaster(section.at("layers"), floats(parameters),
-                                                         checked.shape)
-                                : make_torchscript_forecaster(archive, checked.shape),
-                            checked, floats(residuals), floats(climate_map));
-           }),
-           "description"_a, "parameters"_a, "archive"_a, "residuals"_a, "climate_map"_a,
+  py::class_<BareForecaster>(module, "Forecaster")
+      .def(py::init<const std::string&, const Contiguous<float>&, const py::bytes&,
+                    const Contiguous<double>&, const Contiguous<double>&,
+                    const std::vector<std::pair<Index, Index>>&>(),
+           "description"_a, "parameters"_a, "archive"_a, "coefficients"_a, "times"_a, "runs"_a,
            "Native if the description, a manifest's forecaster section as JSON, has layers.")
-      .def(
-          "rollout",
-          [](Rollout& rollout, const Contiguous<double>& history, Index steps, Seed seed,
-             const Times& times) {
-            return roll_out(
-                history, steps, times, rollout.section().shape.window, rollout.section().modes,
-                [&](const double* in, Index members, double* out) {
-                  rollout.run(in, members, steps, out,
-                              seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt,
-                              times.value_or(std::vector<double>()));
-                });
-          },
-          "history"_a, "steps"_a, "seed"_a, "times"_a);
+      .def("rollout", &BareForecaster::roll, "history"_a, "steps"_a, "seed"_a, "times"_a);
 }
 
 }  // namespace

@@ -40,6 +40,16 @@ Scalar scalar_of_dtype(const py::dtype& type) {
   return Scalar::float64;
 }
 
+std::string setting_of(const py::object& value) {
+  if (value.is_none()) return "";
+  const bool is_list = !py::isinstance<py::str>(value) &&
+                       py::module_::import("numpy").attr("iterable")(value).cast<bool>();
+  if (!is_list) return py::str(value);
+  std::vector<std::string> members;
+  for (const py::handle member : value) members.emplace_back(py::str(member));
+  return joined(members, ",");
+}
+
 MPI_Comm communicator_of(const py::handle& comm) {
   if (comm.is_none()) return MPI_COMM_NULL;
   if (!py::hasattr(comm, "py2f")) refuse("comm must be an mpi4py communicator, or None.");

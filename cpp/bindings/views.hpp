@@ -27,9 +27,12 @@ FieldView view_of(const std::string& what, const py::handle& array, Use use, boo
 
 Scalar scalar_of_dtype(const py::dtype& type);
 
+/// A setting's value as text, with commas between the members of a list.
+std::string setting_of(const py::object& value);
+
 template <class Host>
 void set_from_python(Host& host, const std::string& key, const py::object& value) {
-  host.set(key, value.is_none() ? "" : std::string(py::str(value)));
+  host.set(key, setting_of(value));
 }
 
 /// An mpi4py communicator, or None for a single process.

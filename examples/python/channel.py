@@ -76,7 +76,7 @@ def leap(flow: Channel, model: str, engine: str, rejections: int) -> list[tuple[
     """Returns the time, flow rate and source of each line of output."""
     coupler = podleap.Coupler(model, COMM, engine)
     bind(coupler, flow)
-    t, end, leaps = 0.0, 200.0, 0
+    t, end, leaps, leapt = 0.0, 200.0, 0, False
     output: list[tuple[float, float, str]] = []
     forecast = np.empty_like(flow.u[1:-1])
 
@@ -98,14 +98,15 @@ def leap(flow: Channel, model: str, engine: str, rejections: int) -> list[tuple[
             )
         if not coupler.due(t):
             continue
-        if coupler.on_probation and rejections > 0:  # A solver would do so on a check of its own.
+        if leapt and rejections > 0:  # A solver would do so on a check of its own.
             rejections -= 1
             coupler.reject()
         event = coupler.advance(t, until=end)
         if event.overwritten:
             t = event.time
             flow.fill_halos()
-        if event.kind == "leap":
+        leapt = event.kind == "leap" and not event.replay
+        if leapt:
             while next_output() <= t + 1e-9:
                 coupler.fields_at(next_output(), {"u": forecast})
                 output.append((next_output(), mean(forecast), "ROM"))

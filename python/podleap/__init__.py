@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from podleap._core import Checkpoint, Coupler, Error, Event, Recorder
-    from podleap.fields import BlowUp, Carried, Field, Polymer
+    from podleap.fields import BlowUp, Carried, Field, Passenger, Polymer
     from podleap.fitting import fit
     from podleap.hybrid import record, run_hybrid
     from podleap.model import Model, load
@@ -26,6 +26,7 @@ __all__ = [
     "Field",
     "HybridRun",
     "Model",
+    "Passenger",
     "Polymer",
     "Recorder",
     "compute_pod",
@@ -42,7 +43,7 @@ __all__ = [
 # Imported on first use, so that a solver pays only for what it calls.
 _HOMES = {
     "_core": ("Checkpoint", "Coupler", "Error", "Event", "Recorder"),
-    "fields": ("BlowUp", "Carried", "Field", "Polymer"),
+    "fields": ("BlowUp", "Carried", "Field", "Passenger", "Polymer"),
     "fitting": ("fit",),
     "hybrid": ("record", "run_hybrid"),
     "model": ("Model", "load"),

@@ -9,6 +9,7 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
+    "LONGEST_LEAP",
     "Checkpoint",
     "Coupler",
     "Error",
@@ -129,8 +130,13 @@ class Forecaster:
         description: str,
         parameters: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
         archive: bytes,
-        residuals: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-        climate_map: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        runs: collections.abc.Sequence[
+            tuple[
+                typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
+            ]
+        ],
     ) -> None:
         """
         Native if the description, a manifest's forecaster section as JSON, has layers.
@@ -157,6 +163,8 @@ class Event:
     @property
     def coefficients(self) -> numpy.typing.NDArray[numpy.float64]: ...
     @property
+    def defect(self) -> float: ...
+    @property
     def kind(self) -> str: ...
     @property
     def on_probation(self) -> bool: ...
@@ -164,6 +172,8 @@ class Event:
     def overwritten(self) -> bool: ...
     @property
     def reason(self) -> str: ...
+    @property
+    def replay(self) -> bool: ...
     @property
     def residual(self) -> float: ...
     @property
@@ -420,3 +430,5 @@ def read_all(values: typing.Annotated[numpy.typing.ArrayLike, numpy.float32]) ->
     """
     Read at the peak rate.
     """
+
+LONGEST_LEAP: int = 1000

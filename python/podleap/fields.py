@@ -72,6 +72,11 @@ class Carried(_Placed):
         host.carry(self.name, self.array, offset=self.offset, indices=self.indices)
 
 
+@dataclass(frozen=True)
+class Passenger(Carried):
+    """Carried memory that the solver's `advance_passengers` takes through each leap."""
+
+
 Binding = Field | Polymer | Carried
 Fields = Sequence[Binding] | Mapping[str, Array]
 
@@ -85,6 +90,14 @@ def as_bindings(fields: Fields) -> Sequence[Binding]:
             "fields() must return a list of Field, Polymer and Carried, or a dict of arrays."
         )
     return listed
+
+
+def bound_arrays(fields: Sequence[Binding]) -> dict[str, Array]:
+    """By name, and the polymer's by "xx", "xy", ... Carried ones are left out."""
+    arrays = {one.name: one.array for one in fields if isinstance(one, Field)}
+    for polymer in (one for one in fields if isinstance(one, Polymer)):
+        arrays |= polymer.components
+    return arrays
 
 
 def bind_all(host: _core.Host, fields: Fields) -> None:

@@ -132,17 +132,16 @@ class Model:
         Parameters
         ----------
         seed
-            Adds noise at every step, drawn from the model's own residuals.
+            Lets the model's recording guide the rollout, so that it looks like the flow for any
+            length of time. Without one it is the plain forecaster.
         members
-            Continues one history this many times, each with noise of its own.
+            Continues one history this many times, each its own way.
         time
             Of each history's last snapshot. Only a model fitted with `period` needs it.
         """
         if members is not None:
             if seed is None or np.ndim(history) != 2 or members < 1:
-                raise Error(
-                    "an ensemble needs one history, at least one member, and a seed for its noise."
-                )
+                raise Error("an ensemble needs one history, at least one member, and a seed.")
             history = np.broadcast_to(history, (members, *np.shape(history)))
         times = (
             None if time is None else np.broadcast_to(time, np.shape(history)[:-2]).ravel().tolist()

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import math
 import os
 import shutil
+import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from podleap._core import Error, check_target
+from podleap.parallel import Team
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +26,33 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise Error(f"{path} already exists. Choose another path, or ask to overwrite it.")
 
 
+def _check_folder(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise Error(f"{path} is a file, but results go into a folder.")
+
+
+@contextmanager
+def owning(folder: Path, team: Team) -> Iterator[None]:
+    """Collective. Keeps other runs out of a folder. A killed owner's lock ends with it."""
+    with ExitStack() as stack:
+
+        def lock() -> None:
+            _check_folder(folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            file = stack.enter_context((folder / ".lock").open("a"))
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Error(
+                    f"another run is writing {folder}. Wait until it ends, or choose another path."
+                ) from None
+            except OSError:  # Some cluster file systems have no locks.
+                pass
+
+        team.on_root(lock)
+        yield
+
+
 def prepare_folder(
     path: Path, overwrite: bool, ours: Sequence[str], keep: PathLike | None = None
 ) -> None:
@@ -30,8 +60,7 @@ def prepare_folder(
 
     A folder that matches must be a model, recording or checkpoint, and hold nothing else.
     """
-    if path.exists() and not path.is_dir():
-        raise Error(f"{path} is a file, but results go into a folder.")
+    _check_folder(path)
     found = [one for pattern in ours for one in sorted(path.glob(pattern))]
     for earlier in found:
         check_free(earlier, overwrite)
@@ -58,7 +87,7 @@ def check_same_run(checkpoint: PathLike, stored_notes: str, notes: str) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` once that has gone well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield partial
         partial.replace(path)

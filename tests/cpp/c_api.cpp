@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "check.hpp"
+#include "parallel/failure.hpp"
+#include "parallel/same_mpi.hpp"
 
 namespace {
 
@@ -63,6 +65,22 @@ int main(int, char** argv) {
   CHECK(podleap_restore(checkpoint, nullptr, &time) == 0 && time == 0.1 &&
         state[5][3][1] == before);
   std::filesystem::remove_all(folder);
+
+  // Only both flags together may resume a recording from its start with another state.
+  for (const int flags :
+       {int{PODLEAP_REFUSE}, int{PODLEAP_RESUME}, PODLEAP_RESUME | PODLEAP_OVERWRITE}) {
+    podleap_handle* recorder = nullptr;
+    state[0][0][1] += 1;
+    CHECK(podleap_recorder_open(&recorder, folder.c_str(), MPI_COMM_NULL, 1, nullptr,
+                                PODLEAP_FLOAT32, flags) == 0);
+    CHECK(podleap_bind(recorder, "v", &views[1], nullptr) == 0);
+    CHECK(fails_with(podleap_record(recorder, 0, nullptr), "drop all") ==
+          (flags == PODLEAP_RESUME));
+    podleap_close(recorder);
+  }
+  std::filesystem::remove_all(folder);
+
+  CHECK(!podleap::failure_of([] { podleap::check_mpi_family("FUJITSU MPI Library 4.0.0", "it"); }));
 
   podleap_close(checkpoint);
   podleap_close(model);

@@ -44,7 +44,9 @@ struct Scratch {
 
 void run(Coupler& coupler, Toy& toy, double time) {
   for (int sample = 0; sample < 24; ++sample) {
-    toy.set(time += coupler.limit_step(time, coupler.interval()));
+    const double dt = coupler.limit_step(time, coupler.interval());
+    toy.step(dt);
+    time += dt;
     if (coupler.due(time)) time = coupler.advance(time, time + 30 * coupler.interval()).time;
   }
 }
@@ -110,7 +112,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) {
   fs::create_directories(corpus);
   for (char choice = '0'; const auto& file : reader == "manifest" ? manifests : arrays) {
     const std::string settings =
-        R"({"aim": "none", "seed": 1, "noise": false, "start": 0.5, "threads": 2, "compact_modes": 1, "leap_snapshots": "8", "dns_snapshots": 2.0, "hand_back": "modes"})";
+        R"({"aim": "none", "seed": 1, "noise": false, "start": 0.5, "threads": 2, "compact_modes": 1, "leap_snapshots": "8", "dns_snapshots": 2.0, "hand_back": "modes", "stops": [3, "9"], "frozen": "", "replay_tolerance": 0.1})";
     put(corpus / std::string{choice},
         choice + (reader == "settings" ? settings : content_of(fs::path(FIXTURES) / file)));
     ++choice;

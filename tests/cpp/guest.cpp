@@ -46,17 +46,20 @@ int blas_threads() {
 
 /// Leaps this many times. Every hundredth leap blows up, and must be rolled back.
 void leap(Coupler& coupler, Toy& toy, double& time, int leaps) {
+  bool replaying = false;
   for (int done = 0; done < leaps;) {
-    time += coupler.limit_step(time, 1);
-    toy.set(time);
-    const bool spoilt = coupler.on_probation() && done % 100 == 50;
+    const double dt = coupler.limit_step(time, 1);
+    toy.step(dt);
+    time += dt;
+    const bool spoilt = coupler.on_probation() && !replaying && done % 100 == 50;
     if (spoilt)
       toy.fields[2][0] = done % 200 == 50 ? std::numeric_limits<double>::signaling_NaN() : 1e29;
     CHECK(coupler.due(time));
     const Event& event = coupler.advance(time);
-    CHECK((event.kind == EventKind::rollback) == spoilt);
+    CHECK((event.kind == EventKind::rollback) == (spoilt || replaying));
     time = event.time;
-    done += event.kind == EventKind::leap;
+    replaying = event.replay && event.on_probation;
+    done += event.kind == EventKind::leap && !event.replay;
   }
 }
 

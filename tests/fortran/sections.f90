@@ -50,6 +50,12 @@ contains
     call recorder%bind("box", box(2, 1:4, 1:3, 1:3), ierr, offset=[1, 1 + 3*rank, 1], group="velocity")
     call recorder%record(0.0_dp, ierr)
     call expect(ierr == 0, "record")
+    call recorder%open("recording", MPI_COMM_WORLD, 1.0_dp, ierr, resume=.true., overwrite=.true.)
+    call recorder%bind("listed", listed, ierr, indices=[4 - rank, 1 + rank])
+    call recorder%bind("box", box(2, 1:4, 1:3, 1:3), ierr, offset=[1, 1 + 3*rank, 1], group="velocity")
+    listed = 2*listed
+    call recorder%record(0.0_dp, ierr)
+    call expect(ierr == 0, "resume and overwrite")
     call recorder%close()
   end subroutine
 
@@ -102,6 +108,7 @@ contains
     call bind(coupler)
     call coupler%set("leap_snapshots", 12, ierr)
     call coupler%set("noise", .false., ierr)
+    call coupler%set("replay", .false., ierr)  ! The fields are set, not stepped.
     call coupler%set("start", 0.25_dp, ierr)
     t = -0.25_dp
     do while (event%kind /= podleap_leap)

@@ -18,7 +18,7 @@ namespace podleap {
 enum class EventKind : std::uint8_t {
   observe,   ///< The state was only read.
   leap,      ///< The bound fields now hold the state at `time`, on probation.
-  decline,   ///< A leap was due, but its forecast could not be trusted. The state was only read.
+  decline,   ///< A leap was due, but could not be trusted. The state was only read.
   commit,    ///< Probation has ended well: the host's output since the leap stands.
   rollback,  ///< The fields are back at `time`, where the leap began. Later output is void.
 };
@@ -38,9 +38,14 @@ struct Event {
   bool on_probation = false;
   /// False while the model is of no use for this flow, so that a new one should be fitted.
   bool trusted = true;
+  /// Marks the leap and the rollback of a replay, which tests the coupling on a stored snapshot.
+  /// A host need not write output or advance passengers for such a leap: it never stands.
+  bool replay = false;
+  /// How far the solver missed the recording in the latest replays, over the recorded change.
+  double defect = 0;
   /// The norm of what the modes miss of the state read, in the units of the coefficients.
   double residual = 0;
-  /// How far the state is from the training mean where that was quiet, in standard deviations.
+  /// The 4-norm of the state's distance from the training mean, in local standard deviations.
   double anomaly = 0;
   std::string reason;
   /// (1 + snapshots leapt, modes): the state read, then the forecast, one interval apart.

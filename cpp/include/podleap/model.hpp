@@ -44,7 +44,7 @@ class Model : public HostFields {
   void reconstruct(const double* coefficients, Index snapshots = 1);
 
   /// Continues each of `members` histories (members, window, modes) into `future`
-  /// (members, steps, modes). With a seed, every step adds one of the model's own residuals.
+  /// (members, steps, modes). With a seed, the model's recording guides each member its own way.
   /// A model of a periodically forced flow needs `times`: when each member's history ends.
   void rollout(const double* history, Index members, Index steps, double* future,
                std::optional<std::uint64_t> seed = {}, const double* times = nullptr);

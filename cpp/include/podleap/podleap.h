@@ -60,13 +60,16 @@ typedef struct podleap_event {
   int64_t leapt;
   const double* coefficients;
   const char* reason;
+  int replay;
+  double defect;
 } podleap_event;
 
 /* That of this thread's last failed call. */
 const char* podleap_last_error(void);
 
 /* `engine` is "native", "torchscript", or NULL to choose. `start` may be NULL.
- * `if_present` is PODLEAP_REFUSE, PODLEAP_OVERWRITE or PODLEAP_RESUME. */
+ * `if_present` is PODLEAP_REFUSE, PODLEAP_OVERWRITE, PODLEAP_RESUME, or the last two joined by |.
+ */
 int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm,
                          const char* engine);
 int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm, const char* engine);

@@ -99,26 +99,58 @@ class BasisOf final : public Basis {
                                        &worker.sums[first * count_], worker.work);
                      }
                    });
-    std::fill_n(coefficients, snapshots * count_, 0);
+    collect_sums(coefficients);
     for (const Worker& worker : workers_) {
-      std::ranges::transform(worker.sums, std::span(coefficients, worker.sums.size()), coefficients,
-                             std::plus());
       if (squares == nullptr) continue;
       squares->energy += worker.squares.energy;
       squares->anomaly += worker.squares.anomaly;
     }
   }
 
+  void project_residual(const double* coefficients, double* sums, Index threads) override {
+    prepare_workers(1, threads);
+    for (Worker& worker : workers_) worker.sums.assign(count_ + 1, 0);
+    for_each_expanded(coefficients, [&](Worker& worker, const Block& block, int c) {
+      if (c == 0) state_.read(block, 0, worker.values);
+      const Index start = block.in_slab.at(c);
+      const double* values = &worker.values[c * block_points];
+      Real* row = worker.row(0);
+      double energy = 0;
+#pragma omp simd reduction(+ : energy)
+      for (Index n = 0; n < block.count; ++n) {
+        const double residual = values[n] - mean_[start + n] - row[n];
+        row[n] = static_cast<Real>(metric_[start + n] * residual);
+        energy += metric_[start + n] * residual * residual;
+      }
+      worker.sums[count_] += energy;
+      modes_->project(piece(block, c), 1, row, row_stride, worker.sums.data(), worker.work);
+    });
+    collect_sums(sums);
+  }
+
+  std::vector<double> expand(const double* coefficients, Index threads) override {
+    prepare_workers(1, threads);
+    std::vector<double> values(mean_.begin(), mean_.end());
+    for_each_expanded(coefficients, [&](Worker& worker, const Block& block, int c) {
+      double* out = &values[block.in_slab.at(c)];
+      std::transform(out, out + block.count, worker.row(0), out, std::plus());
+    });
+    return values;
+  }
+
+  [[nodiscard]] std::vector<double> metric() const override {
+    return {metric_.begin(), metric_.end()};
+  }
+
   void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
-                   const double* detail, Index threads) override {
+                   Index threads) override {
     prepare_workers(snapshots, threads);
-    if (detail == nullptr) prepare_in_place(target);
+    prepare_in_place(target);
     for_each_batch(
         target, snapshots, [&](Worker& worker, const Block& block, Index first, Index batch) {
           if constexpr (single) {
-            if (detail == nullptr && in_place_ &&
-                in_place_->reconstruct(part(target, block, first, batch),
-                                       coefficients + first * count_, worker.work))
+            if (in_place_ && in_place_->reconstruct(part(target, block, first, batch),
+                                                    coefficients + first * count_, worker.work))
               return;
           }
           for (int c = 0; c < block.components; ++c) {
@@ -127,7 +159,7 @@ class BasisOf final : public Basis {
                                 worker.row(c * batch), row_stride, worker.work);
           }
           for (Index s = 0; s < batch; ++s) {
-            write(worker, target, block, first + s, worker.row(s), batch * row_stride, detail);
+            write(worker, target, block, first + s, worker.row(s), batch * row_stride);
           }
         });
   }
@@ -189,6 +221,25 @@ class BasisOf final : public Basis {
         }
       }
     });
+  }
+
+  /// Calls `action(worker, block, component)` with M^T coefficients in the worker's first row.
+  template <class Action>
+  void for_each_expanded(const double* coefficients, const Action& action) {
+    for_each_batch(state_, 1, [&](Worker& worker, const Block& block, Index, Index) {
+      worker.work.upcoming = {};
+      for (int c = 0; c < block.components; ++c) {
+        modes_->reconstruct(piece(block, c), 1, coefficients, worker.row(0), row_stride,
+                            worker.work);
+        action(worker, block, c);
+      }
+    });
+  }
+
+  void collect_sums(double* sums) const {
+    std::fill_n(sums, workers_.front().sums.size(), 0);
+    for (const Worker& worker : workers_)
+      std::transform(worker.sums.begin(), worker.sums.end(), sums, sums, std::plus());
   }
 
   /// The first `count` of the host's values, mean, metric and anomaly weights of this worker's next
@@ -259,10 +310,10 @@ class BasisOf final : public Basis {
 
   /// The components of `fluctuation` are `stride` apart.
   void write(Worker& worker, const StateMap& target, const Block& block, Index snapshot,
-             const Real* fluctuation, Index stride, const double* detail) const {
+             const Real* fluctuation, Index stride) const {
     const Binding& binding = target.bindings()[block.binding];
     if constexpr (single) {
-      if (detail == nullptr && !binding.is_polymer()) {
+      if (!binding.is_polymer()) {
         simd::field_kernels().scatter_sum(binding.host_array(0, snapshot, block.walk), block.first,
                                           block.count, &mean_[block.in_slab[0]], fluctuation);
         return;
@@ -271,9 +322,7 @@ class BasisOf final : public Basis {
     for (int c = 0; c < block.components; ++c, fluctuation += stride) {
       const double* mean = &mean_[block.in_slab.at(c)];
       double* out = &worker.values[c * block_points];
-      detail == nullptr ? void(std::fill_n(out, block.count, 0))
-                        : state_.pick(block, c, detail, out);
-      for (Index n = 0; n < block.count; ++n) out[n] += mean[n] + fluctuation[n];
+      for (Index n = 0; n < block.count; ++n) out[n] = mean[n] + fluctuation[n];
     }
     target.write(block, snapshot, worker.values);
   }

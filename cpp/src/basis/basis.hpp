@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "simd/field_kernels.hpp"
 #include "state/state_map.hpp"
@@ -21,10 +22,17 @@ class Basis {
   virtual void project(Index snapshots, double* coefficients, simd::Squares* squares,
                        Index threads) = 0;
 
-  /// Writes mean + M^T coefficients + detail through `target`, which has the slab of `state`.
-  /// `detail` is a slab or null.
+  /// This rank's part of M W r, then of r^T W r, for r = x - mean - M^T coefficients. A small r
+  /// drowns in the round-off of |x - mean|^2 - |coefficients|^2, but not in these.
+  virtual void project_residual(const double* coefficients, double* sums, Index threads) = 0;
+
+  /// Writes mean + M^T coefficients through `target`, which has the slab of `state`.
   virtual void reconstruct(const StateMap& target, Index snapshots, const double* coefficients,
-                           const double* detail, Index threads) = 0;
+                           Index threads) = 0;
+
+  /// Mean + M^T coefficients, and the diagonal of W, in the order of `StateMap::fast_blocks`.
+  [[nodiscard]] virtual std::vector<double> expand(const double* coefficients, Index threads) = 0;
+  [[nodiscard]] virtual std::vector<double> metric() const = 0;
 };
 
 }  // namespace podleap

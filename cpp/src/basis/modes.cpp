@@ -1,17 +1,11 @@
 #include "basis/modes.hpp"
 
-#include <cblas.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
-#ifdef PODLEAP_PRIVATE_BLAS
-#define PODLEAP_BLAS(name) scipy_cblas_##name
-#else
-#define PODLEAP_BLAS(name) cblas_##name
-#endif
+#include "basis/blas.hpp"
 
 namespace podleap {
 namespace {
@@ -21,14 +15,13 @@ void multiply(Index rows, int columns, int inner, const double* left, Index left
               const double* right, bool transpose, double kept, double* out, Index out_stride) {
   const int stored_rows = transpose ? columns : inner, stored_columns = transpose ? inner : columns;
   if (rows == 1) {
-    PODLEAP_BLAS(dgemv)(CblasRowMajor, transpose ? CblasNoTrans : CblasTrans, stored_rows,
-                        stored_columns, 1, right, stored_columns, left, 1, kept, out, 1);
+    blas().dgemv(CblasRowMajor, transpose ? CblasNoTrans : CblasTrans, stored_rows, stored_columns,
+                 1, right, stored_columns, left, 1, kept, out, 1);
     return;
   }
-  PODLEAP_BLAS(dgemm)(CblasRowMajor, CblasNoTrans, transpose ? CblasTrans : CblasNoTrans,
-                      static_cast<int>(rows), columns, inner, 1, left,
-                      static_cast<int>(left_stride), right, stored_columns, kept, out,
-                      static_cast<int>(out_stride));
+  blas().dgemm(CblasRowMajor, CblasNoTrans, transpose ? CblasTrans : CblasNoTrans,
+               static_cast<int>(rows), columns, inner, 1, left, static_cast<int>(left_stride),
+               right, stored_columns, kept, out, static_cast<int>(out_stride));
 }
 
 /// Positive floats order as their bits do, and a maximum of integers vectorises.
@@ -44,9 +37,7 @@ float largest_magnitude(std::span<const double> values) {
 
 BlasModes::BlasModes(Index modes, std::span<const Index> piece_sizes)
     : modes_(static_cast<int>(modes)) {
-#ifdef PODLEAP_PRIVATE_BLAS
-  scipy_openblas_set_num_threads(1);  // Hosts own their cores. A shared BLAS stays as they set it.
-#endif
+  blas();  // If it cannot be loaded, fail now.
   for (const Index size : piece_sizes) starts_.push_back(starts_.back() + size);
   values_.resize(starts_.back() * modes);
 }

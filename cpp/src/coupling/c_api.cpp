@@ -148,8 +148,8 @@ int podleap_recorder_open(podleap_handle** recorder, const char* path, MPI_Comm 
       .interval = interval,
       .start = start == nullptr ? std::nullopt : std::optional(*start),
       .scalar = scalar == PODLEAP_FLOAT32 ? Scalar::float32 : Scalar::float64,
-      .overwrite = if_present == PODLEAP_OVERWRITE,
-      .resume = if_present == PODLEAP_RESUME};
+      .overwrite = (if_present & PODLEAP_OVERWRITE) != 0,
+      .resume = (if_present & PODLEAP_RESUME) != 0};
   return open<Recorder>(recorder, [&] { return new Recorder(given(path, "path"), comm, options); });
 }
 
@@ -252,7 +252,9 @@ int podleap_advance(podleap_handle* coupler, double time, double until, podleap_
                               .anomaly = done.anomaly,
                               .leapt = std::ssize(done.coefficients) / host.modes() - 1,
                               .coefficients = done.coefficients.data(),
-                              .reason = done.reason.c_str()};
+                              .reason = done.reason.c_str(),
+                              .replay = done.replay,
+                              .defect = done.defect};
   });
 }
 

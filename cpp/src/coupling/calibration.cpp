@@ -7,17 +7,9 @@
 #include "parallel/json.hpp"
 
 namespace podleap {
-namespace {
-
-// Noise makes larger excursions than the flow does, and declining those would bias the variance.
-// So a forecast may pass beyond the largest norm, but must end well inside it.
-constexpr double passing_excursion = 1.5, at_hand_back = 0.85;
-
-}  // namespace
-
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, trajectory_snapshots, statistics_snapshots,
-                                   largest_error, largest_norm, largest_residual, largest_anomaly,
-                                   stretch, smallest_activity, largest_change)
+                                   largest_error, largest_norm, largest_residual, stretch,
+                                   smallest_activity, largest_change)
 
 Calibration Calibration::from_manifest(const Json& manifest) {
   constexpr Index longest = 10'000;
@@ -29,42 +21,30 @@ Calibration Calibration::from_manifest(const Json& manifest) {
   return read;
 }
 
-std::string Calibration::objection(const Observation& state) const {
+std::string Calibration::objection(std::span<const double> state, double residual) const {
   const auto excess = [](const char* measure, double value, double limit) {
     return text("the state is unlike the training data: its ", measure, " is ",
                 std::ceil(100 * value / limit), "% of the limit");
   };
-  const double norm = std::sqrt(squared_norm(state.coefficients));
+  const double norm = std::sqrt(squared_norm(state));
   if (norm > largest_norm) return excess("norm", norm, largest_norm);
-  if (state.residual > largest_residual)
-    return excess("residual", state.residual, largest_residual);
-  if (state.anomaly > largest_anomaly) return excess("anomaly", state.anomaly, largest_anomaly);
+  if (residual > largest_residual) return excess("residual", residual, largest_residual);
   return "";
 }
 
-Index Calibration::steps_to_hand_back(std::span<const double> forecast, Index modes) const {
-  const Index steps = std::ssize(forecast) / modes;
-  for (Index step = steps; 4 * step > 3 * steps; --step) {
-    if (std::sqrt(squared_norm(forecast.subspan((step - 1) * modes, modes))) <=
-        at_hand_back * largest_norm)
-      return step;
-  }
-  return 0;
-}
-
-std::string Calibration::objection(std::span<const double> forecast, Index modes) const {
+std::string Calibration::objection(std::span<const double> forecast, Index modes,
+                                   bool guided) const {
   const auto at = [&](Index step) { return forecast.subspan(step * modes, modes); };
   const Index steps = std::ssize(forecast) / modes;
   for (Index step = 0; step < steps; ++step) {
     const double norm = std::sqrt(squared_norm(at(step)));
     if (std::isnan(norm)) return text("the forecast is not finite at step ", step + 1);
-    if (norm > passing_excursion * largest_norm)
-      return text("the forecast runs away at step ", step + 1);
+    if (norm > largest_norm) return text("the forecast runs away at step ", step + 1);
   }
   const auto rms = [&](double squares) {
     return std::sqrt(squares / static_cast<double>(stretch));
   };
-  for (Index end = steps; end > stretch; end -= stretch) {
+  for (Index end = steps; end > stretch && !guided; end -= stretch) {
     const auto last = forecast.subspan((end - stretch) * modes, stretch * modes);
     if (rms(squared_norm(last)) < smallest_activity) {
       return text("the forecast has collapsed to the mean by step ", end);

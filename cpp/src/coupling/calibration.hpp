@@ -8,12 +8,9 @@
 
 namespace podleap {
 
-/// What the Coupler has measured of the host's state.
-struct Observation {
-  std::span<const double> coefficients;
-  double residual = 0;
-  double anomaly = 0;
-};
+/// A guided rollout keeps the statistics however long it is, so for that aim this only sets how
+/// often the solver looks at the flow.
+inline constexpr Index longest_calibrated_leap = 1000;
 
 /// What `fit` found on held-out snapshots: how far the model may leap, and what is plausible.
 struct Calibration {
@@ -25,7 +22,6 @@ struct Calibration {
 
   double largest_norm = 0;
   double largest_residual = 0;
-  double largest_anomaly = 0;
   /// Bounds on the RMS over `stretch` snapshots of the coefficients, and of their change.
   Index stretch = 1;
   double smallest_activity = 0;
@@ -34,11 +30,15 @@ struct Calibration {
   static Calibration from_manifest(const nlohmann::json& manifest);
 
   /// Why the state is unlike the training data. Empty if it is plausible.
-  [[nodiscard]] std::string objection(const Observation& state) const;
-  /// The same for a forecast, (steps, modes).
-  [[nodiscard]] std::string objection(std::span<const double> forecast, Index modes) const;
-  /// The last step, of the last quarter, at which a solver could take over. Zero if there is none.
-  [[nodiscard]] Index steps_to_hand_back(std::span<const double> forecast, Index modes) const;
+  [[nodiscard]] std::string objection(std::span<const double> state, double residual) const;
+  /// The same for a forecast, (steps, modes). A guided one is made of the recording, so it only
+  /// has to be finite.
+  [[nodiscard]] std::string objection(std::span<const double> forecast, Index modes,
+                                      bool guided) const;
+
+  /// Whether the modes hold the recording within the tolerance. Only then can a small residual
+  /// tell of anything.
+  [[nodiscard]] bool modes_suffice() const { return largest_residual <= largest_error; }
 };
 
 }  // namespace podleap

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "norms.hpp"
@@ -23,10 +24,11 @@ double sampling_interval(const Folder& model) {
 struct Verdict {
   bool failed;
   EventKind kind;
-  bool on_probation, trusted;
-  double time;
-  Index leapt, library_row;
-  std::array<char, 160> reason;
+  bool on_probation, trusted, replay;
+  double time, defect;
+  Index leapt;
+  StateWriter::Sources sources;
+  std::array<char, 400> reason;
 };
 
 }  // namespace
@@ -38,9 +40,9 @@ CouplerState::CouplerState(const std::filesystem::path& path, StateMap& fields, 
       clock(sampling_interval(model.folder()), {}),
       log_(model.folder().fingerprint("modes")),
       before_leap_(std::move(copy)) {
-  state.comm().on_root([&] {
-    pilot_.emplace(model.rollout(), Calibration::from_manifest(model.folder().manifest()),
-                   model.folder().read_whole<double>("library_coefficients"));
+  state.comm().together([&] {
+    calibration_ = Calibration::from_manifest(model.folder().manifest());
+    if (state.comm().is_root()) pilot_.emplace(model, calibration_);
   });
 }
 
@@ -73,7 +75,16 @@ void CouplerState::check() {
              "it cannot restart a viscoelastic solver. If this solver has no polymer, set ",
              "\"host_has_polymer\" to false.");
     }
+    const Layout& carried = before_leap_.parts()[1].map->layout();
+    for (const auto* names : {&settings.passengers, &settings.frozen}) {
+      for (const std::string& name : *names) {
+        if (carried.find(name) != nullptr) continue;
+        refuse(R"(the settings "passengers" and "frozen" name carried fields, but )",
+               in_quotes(name), " is not carried.");
+      }
+    }
   });
+  if (!writer_) writer_.emplace(model, state);
   checked_ = true;
 }
 
@@ -101,9 +112,10 @@ const char* CouplerState::observe(double time) {
     again = flagged(unsettled);
     if (again) check();
   }
-  rejected = false;
-  if (flagged(rejecting) && !on_probation)
+  if (flagged(rejecting) && !on_probation) {
+    rejected = false;
     refuse("reject was called, but no leap is on probation, so there is nothing to roll back.");
+  }
   if (flagged(mistimed) && !flagged(rejecting)) state.comm().agree(untimely);
   if (flagged(failing) && !on_probation) state.comm().agree(unreadable);
 
@@ -119,31 +131,65 @@ const char* CouplerState::observe(double time) {
   event.coefficients.assign(sums_.begin(), sums_.begin() + modes);
   event.residual = std::sqrt(std::max(sums_[modes] - squared_norm(event.coefficients), 0.0));
   event.anomaly = std::sqrt(std::sqrt(sums_[modes + 1]));
+  if (setback == nullptr && calibration_.modes_suffice()) refine_residual();
   return setback;
 }
 
-/// Completes the event on every rank. Returns the row of the library to hand back with, or -1.
-Index CouplerState::decide(const char* setback, double until) {
+/// A second pass over the modes, which shows a residual far below the round-off of the first.
+void CouplerState::refine_residual() {
+  sums_.resize(model.modes() + 1);
+  model.basis().project_residual(event.coefficients.data(), sums_.data(),
+                                 model.resources().threads);
+  state.comm().sum(sums_);
+  const double in_modes = squared_norm(std::span(sums_).first(model.modes()));
+  event.residual = std::sqrt(std::max(sums_.back() - in_modes, 0.0));
+}
+
+double CouplerState::recorded_residual() {
+  if (!calibration_.modes_suffice()) return std::numeric_limits<double>::infinity();
+  const double round_off = model.resources().compact_modes ? 2e-4 : 1e-6;
+  return writer_->recorded_residual() + round_off * model.series().fluctuation();
+}
+
+HostSketch CouplerState::sketch_host() const {
+  HostCopy copy = before_leap_.empty();
+  copy.capture();
+  return copy.sketch();
+}
+
+/// Completes the event on every rank.
+StateWriter::Sources CouplerState::decide(const char* setback, double until) {
+  const bool replaying = on_probation && last_leap_.replayed_at;
+  const HostSketch sketch = replaying && setback == nullptr ? sketch_host() : HostSketch();
   const Index modes = model.modes();
   Verdict verdict{};
   const auto failure = failure_of([&] {
     if (!pilot_) return;
-    pilot_->decide({.settings = settings,
-                    .sample = clock.next(),
-                    .room = clock.samples_until(until),
-                    .setback = setback},
-                   event);
+    const auto stop =
+        std::ranges::upper_bound(settings.stops, event.start + 1e-3 * clock.interval());
+    const Index room =
+        clock.samples_until(stop == settings.stops.end() ? until : std::min(until, *stop));
+    const auto sources = pilot_->decide({.settings = settings,
+                                         .sample = clock.next(),
+                                         .interval = clock.interval(),
+                                         .room = room,
+                                         .stops_passed = stop - settings.stops.begin(),
+                                         .setback = setback,
+                                         .recorded_residual = recorded_residual(),
+                                         .sketch = sketch},
+                                        event);
     const Index leapt = std::ssize(event.coefficients) / modes - 1;
     if (leapt > 0) event.time = clock.time_of(clock.next() + leapt);
     if (event.kind == EventKind::rollback) event.time = last_leap_.start;
-    const bool nearest = leapt > 0 && settings.hand_back == HandBack::nearest;
     verdict = {.failed = false,
                .kind = event.kind,
                .on_probation = event.on_probation,
                .trusted = event.trusted,
+               .replay = event.replay,
                .time = event.time,
+               .defect = event.defect,
                .leapt = leapt,
-               .library_row = nearest ? pilot_->nearest_in_library(event) : -1,
+               .sources = sources,
                .reason = {}};
     event.reason.copy(verdict.reason.data(), verdict.reason.size() - 1);
     log_.write(settings.log, event, modes);
@@ -155,32 +201,74 @@ Index CouplerState::decide(const char* setback, double until) {
   event.kind = verdict.kind;
   event.on_probation = verdict.on_probation;
   event.trusted = verdict.trusted;
+  event.replay = verdict.replay;
   event.time = verdict.time;
+  event.defect = verdict.defect;
   event.reason = verdict.reason.data();
-  event.overwritten = event.kind == EventKind::leap || event.kind == EventKind::rollback;
+  const bool keeps_own_state = event.replay && verdict.sources.at_end == ReplayTest::own_state;
+  event.overwritten =
+      event.kind == EventKind::rollback || (event.kind == EventKind::leap && !keeps_own_state);
   event.coefficients.resize((1 + verdict.leapt) * modes);
   if (verdict.leapt > 0)
     state.comm().broadcast(event.coefficients.data(), event.coefficients.size() * sizeof(double));
-  return verdict.library_row;
+  return verdict.sources;
+}
+
+void CouplerState::begin_replay(Index snapshot) {
+  const double imbalance = writer_->imbalance();
+  HostCopy previous = std::exchange(before_leap_, before_leap_.empty());
+  before_leap_.capture();
+  HostSketch before = before_leap_.sketch();
+  if (snapshot >= 0) writer_->write_snapshot(snapshot);
+  // A restart or a new partition has lost that state. The solver then counts as random.
+  if (snapshot == ReplayTest::previous_state && previous.is_current()) previous.put_back();
+  previous = before_leap_.empty();
+  HostSketch after = sketch_host();
+  if (pilot_) pilot_->drafted_replay().written(std::move(before), std::move(after), imbalance);
+}
+
+/// A host that restarts from files of its own may do so between two samples. Unless it names a
+/// `start`, this one is then skipped, and the next lies on the times of its earlier log.
+bool CouplerState::rejoin_log(double time) {
+  if (settings.start) return false;
+  double origin = time;
+  if (pilot_ && !settings.log.empty()) origin = log_.first_time_in(settings.log).value_or(time);
+  state.comm().broadcast(&origin, sizeof origin);
+  const double samples = (time - origin) / clock.interval();
+  if (!(samples > 0 && std::abs(samples - std::round(samples)) > 1e-3)) return false;
+  clock = SampleClock(clock.interval(), origin);
+  event.reason = "returning to the sampling times of the log";
+  return true;
 }
 
 void CouplerState::advance(double time, double until) {
-  const Index library_row = decide(observe(time), until);
+  const char* setback = observe(time);
+  if (!clock.has_sampled() && rejoin_log(time)) return;
+  const StateWriter::Sources sources = decide(setback, until);
   const Index modes = model.modes(), leapt = std::ssize(event.coefficients) / modes - 1;
   if (event.kind == EventKind::leap) {
-    before_leap_.capture();
-    model.reconstruct(1, &event.coefficients[leapt * modes],
-                      library_row < 0 ? std::nullopt : std::optional(library_row));
-    last_leap_ = {.sample = clock.next(), .start = time, .coefficients = event.coefficients};
+    if (event.replay) {
+      begin_replay(sources.at_end);
+    } else {
+      before_leap_.capture();
+      writer_->write_leap(event.coefficients.data(), &event.coefficients[leapt * modes], sources);
+    }
+    last_leap_ = {.sample = clock.next(),
+                  .start = time,
+                  .replayed_at = event.replay ? std::optional(event.time) : std::nullopt,
+                  .coefficients = event.coefficients};
   }
   if (event.kind == EventKind::rollback) {
     before_leap_.put_back();
     last_leap_.coefficients.clear();
     clock.rewind_to(last_leap_.sample, last_leap_.start);
+  } else if (event.replay) {
+    clock.detour(event.time);
   } else {
     clock.take(leapt);
   }
   on_probation = event.on_probation;
+  rejected = false;
   if (pilot_) pilot_->confirm();
 }
 

@@ -40,8 +40,15 @@ struct CouplerState {
 
  private:
   const char* observe(double time);
-  Index decide(const char* setback, double until);
+  bool rejoin_log(double time);
+  void refine_residual();
+  [[nodiscard]] double recorded_residual();
+  [[nodiscard]] HostSketch sketch_host() const;
+  StateWriter::Sources decide(const char* setback, double until);
+  void begin_replay(Index snapshot);
 
+  Calibration calibration_;
+  std::optional<StateWriter> writer_;
   std::optional<Pilot> pilot_;
   EventLog log_;
   HostCopy before_leap_;

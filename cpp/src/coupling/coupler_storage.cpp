@@ -20,6 +20,7 @@ Json CouplerState::save(FolderWriter& folder) const {
       {"rejected", state.comm().any(rejected)},
       {"leap_sample", last_leap_.sample},
       {"leap_start", last_leap_.start},
+      {"leap_replayed_at", last_leap_.replayed_at ? Json(*last_leap_.replayed_at) : Json()},
       {"leap_coefficients", last_leap_.coefficients},
       {"before_leap", on_probation ? write_copy(before_leap_, "before_leap_", folder) : Json()}};
 }
@@ -44,6 +45,8 @@ void CouplerState::restore(const Json& section, const Folder& folder) {
     leap = {.sample = section.at("leap_sample"),
             .start = section.at("leap_start"),
             .coefficients = section.at("leap_coefficients")};
+    if (const Json time = section.value("leap_replayed_at", Json()); !time.is_null())
+      leap.replayed_at = time.get<double>();
     was_rejected = section.at("rejected");
     copied = section.at("before_leap");
   });

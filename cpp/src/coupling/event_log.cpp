@@ -1,5 +1,6 @@
 #include "coupling/event_log.hpp"
 
+#include <fstream>
 #include <utility>
 
 #include "parallel/failure.hpp"
@@ -12,8 +13,21 @@ void EventLog::rewind(std::optional<Mark> mark) {
   end_ = std::move(mark);
 }
 
+std::optional<double> EventLog::first_time_in(const std::filesystem::path& path) const {
+  constexpr std::streamsize longest_line = 1 << 20;  // The first event is no leap, so it is short.
+  std::string line(longest_line, '\0');
+  std::ifstream(path).getline(line.data(), longest_line);
+  std::optional<double> time;
+  std::ignore = failure_of([&] {
+    const Json event = parse_json(line.substr(0, line.find('\0')), path);
+    if (event.at("basis") == basis_) time = event.at("start").get<double>();
+  });
+  return time;
+}
+
 void EventLog::open(const std::filesystem::path& path) {
   const File file(path, File::Access::write);
+  ownership_.emplace(path, path);
   if (end_ && file.size() > end_->length) {
     std::string tail(end_->tail.size(), '\0');
     File(path, File::Access::read)
@@ -32,6 +46,7 @@ void EventLog::write(const std::filesystem::path& path, const Event& event, Inde
   if (path.empty()) return;
   if (file_ && path != path_) rewind({});
   if (!file_) open(path);
+  ownership_->check();
   auto rows = nlohmann::ordered_json::array();
   for (auto row = event.coefficients.begin(); row != event.coefficients.end(); row += modes) {
     rows.emplace_back(std::vector(row, row + modes));
@@ -42,6 +57,8 @@ void EventLog::write(const std::filesystem::path& path, const Event& event, Inde
                                      {"reason", event.reason},
                                      {"on_probation", event.on_probation},
                                      {"trusted", event.trusted},
+                                     {"replay", event.replay},
+                                     {"defect", event.defect},
                                      {"residual", event.residual},
                                      {"anomaly", event.anomaly},
                                      {"basis", basis_},
@@ -49,7 +66,10 @@ void EventLog::write(const std::filesystem::path& path, const Event& event, Inde
   const std::string line = entry.dump() + '\n';
   constexpr std::size_t tail_bytes = 64;
   const Index length = file_->size();
-  file_->write(length, line);
+  if (const auto failure = failure_of([&] { file_->write(length, line); })) {
+    file_->truncate(length);  // Half a line would spoil the next one.
+    refuse(*failure);
+  }
   end_ = {.length = length + std::ssize(line), .tail = line.substr(line.size() - tail_bytes)};
 }
 

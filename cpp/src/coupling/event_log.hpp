@@ -7,6 +7,7 @@
 
 #include "podleap/coupler.hpp"
 #include "store/file.hpp"
+#include "store/ownership.hpp"
 
 namespace podleap {
 
@@ -25,6 +26,9 @@ class EventLog {
   /// Does nothing if the path is empty.
   void write(const std::filesystem::path& path, const Event& event, Index modes);
 
+  /// The time of the first event in a log of the same modes, if the file is one.
+  [[nodiscard]] std::optional<double> first_time_in(const std::filesystem::path& path) const;
+
   /// Where the log ends, if that is known.
   [[nodiscard]] const std::optional<Mark>& end() const { return end_; }
   /// The next write drops whatever lies past the mark: events that a restart will repeat.
@@ -36,6 +40,7 @@ class EventLog {
   std::string basis_;
   std::filesystem::path path_;
   std::optional<File> file_;
+  std::optional<Ownership> ownership_;
   std::optional<Mark> end_;
 };
 

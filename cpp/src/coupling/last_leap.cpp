@@ -10,10 +10,9 @@ std::vector<double> LastLeap::at(double time, const SampleClock& clock, Index mo
   const Index count = std::ssize(coefficients) / modes;
   if (count == 0) refuse("fields_at needs a leap, but there was none or it was rolled back.");
   const double place = (time - start) / clock.interval(), slack = 1e-3;
-  if (!(place > -slack && place < static_cast<double>(count - 1) + slack)) {
-    refuse("t = ", time, " lies outside the last leap, from ", start, " to ",
-           clock.time_of(sample + count - 1), ".");
-  }
+  const double end = replayed_at.value_or(clock.time_of(sample + count - 1));
+  if (!(place > -slack && (time - end) / clock.interval() < slack))
+    refuse("t = ", time, " lies outside the last leap, from ", start, " to ", end, ".");
   // Lagrange interpolation through the nearest snapshots.
   const Index nodes = std::min<Index>(count, 6);
   const Index first =

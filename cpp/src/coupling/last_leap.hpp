@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "coupling/sample_clock.hpp"
@@ -9,6 +10,8 @@ namespace podleap {
 struct LastLeap {
   Index sample = 0;
   double start = 0;
+  /// The time that the host was given, if the leap is a replay. It has no forecast.
+  std::optional<double> replayed_at{};
   /// As in its Event. Empty if it was rolled back.
   std::vector<double> coefficients{};
 

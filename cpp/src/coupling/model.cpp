@@ -53,9 +53,9 @@ void Model::reconstruct(const double* coefficients, Index snapshots) {
 void Model::rollout(const double* history, Index members, Index steps, double* future,
                     std::optional<std::uint64_t> seed, const double* times) {
   const QuietArithmetic quiet;
-  model_->rollout().run(history, members, steps, future,
-                        seed ? std::optional(NoiseKey{.seed = *seed}) : std::nullopt,
-                        {times, times == nullptr ? 0 : static_cast<std::size_t>(members)});
+  const std::span ends(times, times == nullptr ? 0 : members);
+  seed ? model_->guide().run(history, members, steps, future, *seed, ends)
+       : model_->rollout().run(history, members, steps, future, ends);
 }
 
 }  // namespace podleap

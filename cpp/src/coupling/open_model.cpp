@@ -36,7 +36,6 @@ OpenModel::OpenModel(const std::filesystem::path& path, StateMap& state, Engine 
     folder_.expect_shape("modes", modes(), layout.size());
     folder_.expect_shape("library", -1, layout.size());
     folder_.expect_shape("library_coefficients", folder_.array("library").rows, modes());
-    folder_.expect_shape("residuals", -1, Index{section_.shape.ahead} * modes());
     state_.expect(layout, text("model ", path));
 
     if (engine_ == Engine::automatic)
@@ -81,8 +80,7 @@ void OpenModel::project(Index snapshots, double* coefficients) {
   std::ranges::copy(sums_, coefficients);
 }
 
-void OpenModel::reconstruct(Index snapshots, const double* coefficients,
-                            std::optional<Index> detail) {
+void OpenModel::reconstruct(Index snapshots, const double* coefficients) {
   settle();
   state_.comm().together([&] {
     for (Index n = 0; n < snapshots * modes(); ++n) {
@@ -91,11 +89,7 @@ void OpenModel::reconstruct(Index snapshots, const double* coefficients,
              std::isnan(coefficients[n]) ? "NaN" : text(coefficients[n]), ".");
     }
   });
-  // Whatever can fail comes before the first write to the host.
-  std::vector<double> missed;
-  if (detail) missed = folder_.read<double>("library", *detail, 1, state_.slab());
-  basis_->reconstruct(state_, snapshots, coefficients, detail ? missed.data() : nullptr,
-                      resources_.threads);
+  basis_->reconstruct(state_, snapshots, coefficients, resources_.threads);
 }
 
 void OpenModel::reconstruct_elsewhere(const double* coefficients,
@@ -103,20 +97,32 @@ void OpenModel::reconstruct_elsewhere(const double* coefficients,
   if (!basis_ || !state_.is_settled() || basis_revision_ != state_.revision()) {
     refuse("the bound fields have changed place. Call check on all ranks first.");
   }
-  basis_->reconstruct(state_.redirected(outputs), 1, coefficients, nullptr, resources_.threads);
+  basis_->reconstruct(state_.redirected(outputs), 1, coefficients, resources_.threads);
 }
 
 Rollout& OpenModel::rollout() {
   if (rollout_) return *rollout_;
+  if (engine_ == Engine::torchscript && !folder_.manifest().at("files").contains("forecaster.pt"))
+    refuse("model ", folder_.path(), " was fitted without TorchScript. Use the native engine.");
   auto engine =
       engine_ == Engine::native
           ? make_native_forecaster(folder_.manifest().at("forecaster").at("layers"),
                                    folder_.read_whole<float>("parameters"), section_.shape)
           : make_torchscript_forecaster(folder_.read_file("forecaster.pt"), section_.shape);
-  rollout_.emplace(std::move(engine), section_, folder_.read_whole<float>("residuals"),
-                   folder_.read_whole<float>("climate_map"));
+  rollout_.emplace(std::move(engine), section_);
   rollout_->use_threads(resources_.threads);
   return *rollout_;
 }
+
+const RecordedSeries& OpenModel::series() {
+  if (series_) return *series_;
+  std::vector<RecordedSeries::Run> runs;
+  for (const Json& span : folder_.manifest().at("spans"))
+    runs.push_back({.first = span.at(0), .end = span.at(2)});
+  return series_.emplace(modes(), folder_.read_whole<double>("coefficients"),
+                         folder_.read_whole<double>("times"), std::move(runs));
+}
+
+Guide& OpenModel::guide() { return guide_ ? *guide_ : guide_.emplace(rollout(), series()); }
 
 }  // namespace podleap

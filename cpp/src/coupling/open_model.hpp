@@ -7,7 +7,7 @@
 
 #include "basis/basis.hpp"
 #include "coupling/settings.hpp"
-#include "forecast/rollout.hpp"
+#include "forecast/guide.hpp"
 #include "podleap/model.hpp"
 #include "state/state_map.hpp"
 #include "store/folder.hpp"
@@ -41,11 +41,16 @@ class OpenModel {
   void reconstruct_elsewhere(const double* coefficients,
                              const std::map<std::string, FieldView>& outputs);
 
-  /// Collective. `detail` is the row of the model's library to add, if any.
-  void reconstruct(Index snapshots, const double* coefficients, std::optional<Index> detail = {});
+  /// Collective.
+  void reconstruct(Index snapshots, const double* coefficients);
 
-  /// Loaded on first use, by this rank alone.
+  /// Once settled.
+  [[nodiscard]] Basis& basis() { return *basis_; }
+
+  /// Each is loaded on first use, by this rank alone.
   Rollout& rollout();
+  const RecordedSeries& series();
+  Guide& guide();
 
  private:
   StateMap& state_;
@@ -56,6 +61,8 @@ class OpenModel {
   std::unique_ptr<Basis> basis_;
   int basis_revision_ = 0;
   std::optional<Rollout> rollout_;
+  std::optional<RecordedSeries> series_;
+  std::optional<Guide> guide_;
   std::vector<double> sums_;
 };
 

@@ -13,21 +13,31 @@
 namespace podleap {
 namespace {
 
-constexpr int noisy_attempts = 3;
-constexpr Index ensemble_members = 4;
+/// A leap may end up to this many snapshots early, to end near a stored one.
+constexpr Index most_steps_given_up = 32;
+/// A guided leap waits for this much of its window to be the solver's own, since a linear
+/// forecaster magnifies the kink where the last leap ended. Longer windows are those of LSTMs.
+constexpr Index own_window = 16;
+
+void wait_for_window(Event& event) {
+  event.kind = EventKind::observe;
+  event.reason = "filling the window with the solver's own states";
+}
 
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Policy, started, caution, wait, probation_left, since_commit)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pilot::Memory, policy, history, before_leap,
-                                                expected, if_taken, if_ignored, chance_of_ignored)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GrowthWatch, reference, highest, age, wait, lowest, decay_wait)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pilot::Memory, policy, replay, growth, history,
+                                                observed, before_leap, expected, stops_passed,
+                                                declining)
 
-Pilot::Pilot(Rollout& rollout, const Calibration& calibration, std::vector<double> library)
-    : rollout_(rollout),
-      modes_(rollout.section().modes),
-      window_(rollout.section().shape.window),
+Pilot::Pilot(OpenModel& model, const Calibration& calibration)
+    : model_(model),
+      modes_(model.modes()),
+      window_(model.rollout().section().shape.window),
       calibration_(calibration),
-      library_(std::move(library)) {}
+      library_(model.folder().read_whole<double>("library_coefficients"), model.series()) {}
 
 Json Pilot::save() const { return memory_; }
 
@@ -36,161 +46,227 @@ void Pilot::restore(const Json& saved) {
   for (const auto* rows : {&draft_.history, &draft_.before_leap, &draft_.expected}) {
     if (std::ssize(*rows) % modes_ != 0) refuse("the checkpoint's history does not fit the model.");
   }
-  if (draft_.if_taken.size() != draft_.if_ignored.size() ||
-      std::ssize(draft_.if_taken) % modes_ != 0)
-    refuse("the checkpoint's forecast does not fit the model.");
   if (draft_.policy.caution < 0 || draft_.policy.caution > 16)
     refuse("the checkpoint's policy is out of range.");
+  draft_.replay.check(library_, modes_);
 }
 
 void Pilot::remember(std::span<const double> coefficients) {
   auto& history = draft_.history;
   history.insert(history.end(), coefficients.begin(), coefficients.end());
-  if (std::ssize(history) > window_ * modes_)
-    history.erase(history.begin(), history.end() - window_ * modes_);
+  if (const Index kept = (window_ + 1) * modes_; std::ssize(history) > kept)
+    history.erase(history.begin(), history.end() - kept);
 }
 
-/// A rollback would not reach such a solver either, so this throws once chance is ruled out.
-bool Pilot::ignored_the_leap(std::span<const double> state) {
-  if (draft_.if_taken.empty() || draft_.before_leap.empty()) return false;
-  const auto distance_to = [&](std::span<const double> other) {
-    return std::sqrt(squared_distance(state, other));
-  };
-  const bool must_hold = !draft_.expected.empty();
-  const double from_taken = distance_to(draft_.if_taken),
-               near = (must_hold ? 0.5 : 0.2) * from_taken;
-  // A forcing jumps in time even so, and may hold the old state back from its forecast.
-  const double from_old = std::min(distance_to(draft_.if_ignored),
-                                   distance_to(std::span(draft_.before_leap).last(modes_)));
-  if (from_taken <= calibration_.largest_error || from_old >= near) {
-    draft_.chance_of_ignored = 1;
-    return false;
-  }
-  // How likely any state of the flow is to lie as near, which is often if it has few dimensions.
-  double as_near = 1, states = 1;
-  for (Index row = 0; row < std::ssize(library_); row += modes_, ++states)
-    as_near += distance_to(std::span(library_).subspan(row)) < near ? 1 : 0;
-  draft_.chance_of_ignored *= std::min(2 * as_near / states, 1.0);
-  if (draft_.chance_of_ignored < 1e-6 ||
-      (must_hold && from_taken > 5 * calibration_.largest_error)) {
-    refuse(
-        "the solver went on from its state before the leap, so the bound memory is not that "
-        "state. Bind again whenever it swaps or replaces its arrays, and never bind a copy.");
-  }
-  return true;
+ReplayTest::Context Pilot::replay_context(const Situation& situation,
+                                          const Schedule& schedule) const {
+  const double per_step =
+      calibration_.largest_error / static_cast<double>(schedule.leap_snapshots + 1);
+  return {.series = model_.series(),
+          .library = library_,
+          .interval = situation.interval,
+          .period = model_.rollout().section().period,
+          .tolerance = situation.settings.replay_tolerance,
+          .harmless_miss =
+              schedule.follows_trajectory ? per_step : std::numeric_limits<double>::infinity(),
+          .largest_imbalance = calibration_.largest_error};
 }
 
-std::string Pilot::objection(const Situation& situation, const Event& event) {
-  if (situation.setback != nullptr) return situation.setback;
-  if (!draft_.history.empty() &&
-      std::ranges::equal(event.coefficients, std::span(draft_.history).last(modes_))) {
-    return "the bound fields have not changed: bind again if the solver has replaced its arrays";
+StateWriter::Sources Pilot::decide(const Situation& situation, Event& event) {
+  draft_ = memory_;
+  sources_ = {};
+  const Schedule schedule(situation.settings, calibration_);
+  event.replay = draft_.replay.is_running();
+  event.replay ? end_replay(situation, schedule, event) : observe(situation, schedule, event);
+  event.on_probation = draft_.policy.on_probation() || draft_.replay.is_running();
+  event.trusted = draft_.policy.trusts(schedule, window_);
+  event.defect = draft_.replay.defect();
+  return sources_;
+}
+
+void Pilot::end_replay(const Situation& situation, const Schedule& schedule, Event& event) {
+  if (situation.setback == nullptr) {
+    draft_.replay.finish(replay_context(situation, schedule), event.coefficients, situation.sketch);
+  } else {
+    draft_.replay.abort(situation.setback);
   }
-  if (ignored_the_leap(event.coefficients)) return "the solver seems not to have taken the leap";
+  event.kind = EventKind::rollback;
+  event.reason = situation.setback == nullptr ? "the end of a replay" : situation.setback;
+}
+
+std::pair<Finding, std::string> Pilot::examine(const Situation& situation, const Event& event) {
+  if (situation.setback != nullptr) return {Finding::fault, situation.setback};
   if (auto& expected = draft_.expected; !expected.empty()) {
     const double error = std::sqrt(squared_distance(event.coefficients, expected));
     expected.erase(expected.begin(), expected.begin() + modes_);
-    if (error > calibration_.largest_error) return "the solver has left the forecast trajectory";
+    if (error > calibration_.largest_error)
+      return {Finding::fault, "the solver has left the forecast trajectory"};
   }
-  return calibration_.objection(
-      {.coefficients = event.coefficients, .residual = event.residual, .anomaly = event.anomaly});
+  if (!draft_.history.empty() &&
+      std::ranges::equal(event.coefficients, std::span(draft_.history).last(modes_))) {
+    return {Finding::fault,
+            "the bound fields have not changed: the flow is steady, or the solver has replaced its "
+            "arrays and must bind again"};
+  }
+  std::string doubt = calibration_.objection(event.coefficients, event.residual);
+  if (doubt.empty()) return {Finding::familiar, ""};
+  // A proven solver has found this state by itself, and undoing it would hide a rare event.
+  return {draft_.replay.has_passed() ? Finding::news : Finding::fault, std::move(doubt)};
 }
 
-void Pilot::decide(const Situation& situation, Event& event) {
-  draft_ = memory_;
-  const Schedule schedule(situation.settings, calibration_);
-  const std::string doubt = objection(situation, event);
-  draft_.if_taken.clear();
-  draft_.if_ignored.clear();
+void Pilot::observe(const Situation& situation, const Schedule& schedule, Event& event) {
+  const auto [finding, doubt] = examine(situation, event);
   remember(event.coefficients);
+  ++draft_.observed;
+  if (std::exchange(draft_.stops_passed, situation.stops_passed) < situation.stops_passed)
+    draft_.replay.revoke();
+  draft_.replay.observe(replay_context(situation, schedule), event.coefficients);
+  if (finding != Finding::fault)
+    draft_.growth.observe(event.residual, situation.recorded_residual, schedule.dns_snapshots);
+
   const Plan plan = draft_.policy.observe(
-      schedule, doubt.empty(), window_ - std::ssize(draft_.history) / modes_, situation.room);
+      schedule, finding, window_ - std::ssize(draft_.history) / modes_, situation.room);
   event.kind = plan.kind;
   event.reason = doubt.empty() ? plan.reason : doubt.c_str();
-  if (plan.kind == EventKind::leap) try_leap(situation, schedule, plan, event);
-  if (plan.kind == EventKind::rollback) {
-    draft_.history = draft_.before_leap;
-    draft_.expected.clear();
-  }
-  event.on_probation = draft_.policy.on_probation();
-  event.trusted = draft_.policy.trusts(schedule, window_);
+  if (plan.kind == EventKind::leap) prepare_leap(situation, schedule, plan, event);
+  if (plan.kind == EventKind::rollback) draft_.history = draft_.before_leap;
+  if (!draft_.policy.on_probation()) draft_.expected.clear();
 }
 
-/// For how many steps noisy rollouts stay within the tolerance of `forecast_`.
-Index Pilot::steps_before_spread(const NoiseKey& key, Index steps, double time) {
-  histories_.clear();
-  for (Index member = 0; member < ensemble_members; ++member) {
-    histories_.insert(histories_.end(), draft_.history.begin(), draft_.history.end());
+/// Only the first of several in a row is an event of the kind `decline`.
+void Pilot::decline(std::string reason, Event& event) {
+  event.kind = std::exchange(draft_.declining, true) ? EventKind::observe : EventKind::decline;
+  event.reason = std::move(reason);
+}
+
+std::string Pilot::stranded_passenger(const Settings& settings) const {
+  for (const std::string& name : draft_.replay.accumulating()) {
+    if (std::ranges::count(settings.passengers, name) + std::ranges::count(settings.frozen, name) >
+        0)
+      continue;
+    return text("a leap would leave a carried field behind: ", in_quotes(name),
+                " accumulates. Advance it over each leap and name it in the setting "
+                "\"passengers\", name it in \"frozen\" if it may stand still, or bind and record "
+                "it like the other fields");
   }
-  ensemble_.resize(ensemble_members * steps * modes_);
-  rollout_.run(histories_.data(), ensemble_members, steps, ensemble_.data(), key, {&time, 1});
-  for (Index step = 0; step < steps; ++step) {
-    double squares = 0;
-    for (Index member = 0; member < ensemble_members; ++member) {
-      squares += squared_distance(std::span(forecast_).subspan(step * modes_, modes_),
-                                  std::span(ensemble_).subspan((member * steps + step) * modes_));
-    }
-    if (!(std::sqrt(squares / ensemble_members) <= calibration_.largest_error)) return step;
+  return "";
+}
+
+/// A leap is due. It may have to wait, or give way to a replay.
+void Pilot::prepare_leap(const Situation& situation, const Schedule& schedule, Plan plan,
+                         Event& event) {
+  ReplayTest& test = draft_.replay;
+  if (draft_.growth.is_growing())
+    return decline("something grows that the modes do not hold", event);
+  if (draft_.growth.is_decaying()) {
+    event.kind = EventKind::observe;
+    event.reason = "waiting for the last of a transient to die out";
+    return;
+  }
+  if (!situation.settings.replay) return leap(situation, schedule, plan, event);
+  if (!test.obstacle().empty()) return decline(test.obstacle(), event);
+  if (test.is_due()) {
+    const auto replay = test.begin(replay_context(situation, schedule), event.coefficients,
+                                   event.start, situation.room);
+    if (!replay) return decline("no stored snapshot can be replayed in the time left", event);
+    event.replay = true;
+    event.time = replay->time;
+    event.reason = "a replay, to test the coupling";
+    sources_.at_end = replay->snapshot;
+    draft_.declining = false;
+    return;
+  }
+  if (std::string stranded = stranded_passenger(situation.settings); !stranded.empty()) {
+    draft_.policy.since_commit = 0;  // A new model would not help.
+    return decline(std::move(stranded), event);
+  }
+  if (const double steps = calibration_.largest_error / (test.drift() + 1e-300);
+      schedule.follows_trajectory && !schedule.fixed &&
+      steps < static_cast<double>(plan.snapshots)) {
+    if (steps < 1) return decline("the replay test's defect exceeds the tolerance at once", event);
+    plan.snapshots = static_cast<Index>(steps);
+    event.reason = "cut short where the replay test's defect adds up to the tolerance";
+  }
+  leap(situation, schedule, plan, event);
+}
+
+/// For how many steps `forecast_` agrees with the one from a sample earlier. They part soon if the
+/// forecaster magnifies the kink between the last leap and the solver's states after it.
+Index Pilot::steps_in_agreement(Index steps, double time) {
+  if (std::ssize(draft_.history) <= window_ * modes_) return 0;
+  earlier_forecast_.resize((steps + 1) * modes_);
+  model_.rollout().run(draft_.history.data(), 1, steps + 1, earlier_forecast_.data(), {&time, 1});
+  for (Index step = 1; step <= steps; ++step) {
+    const auto earlier = std::span(earlier_forecast_).subspan(step * modes_);
+    if (!(std::sqrt(squared_distance(forecast_at(step), earlier)) <= calibration_.largest_error))
+      return step - 1;
   }
   return steps;
 }
 
-void Pilot::try_leap(const Situation& situation, const Schedule& schedule, Plan plan,
-                     Event& event) {
-  const bool noisy = situation.settings.noise.value_or(!schedule.follows_trajectory);
-  const bool must_hold = schedule.follows_trajectory && !noisy;
+/// The nearer a leap ends to a stored snapshot, the better that snapshot's small scales fit.
+Index Pilot::step_nearest_to_library(Index steps) const {
+  Index best = steps;
+  double shortest = std::numeric_limits<double>::infinity();
+  for (Index step = steps; step >= steps - std::min(steps / 4, most_steps_given_up); --step) {
+    const auto state = forecast_at(step);
+    const double distance = squared_distance(state, library_.at(library_.nearest_to(state)));
+    // From the snapshot itself, a chaotic solver would only repeat its recording.
+    if (distance == 0 || distance >= shortest) continue;
+    shortest = distance;
+    best = step;
+  }
+  return best;
+}
+
+void Pilot::leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event) {
+  const Settings& settings = situation.settings;
+  const bool guided = settings.noise.value_or(!schedule.follows_trajectory);
+  const bool must_hold = schedule.follows_trajectory && !guided;
+  if (guided && !schedule.fixed && !settings.dns_snapshots &&
+      draft_.observed < std::min(window_, own_window))
+    return wait_for_window(event);
   // A shortened leap is judged on a longer forecast, or a faulty one would pass in small pieces.
   const Index judged = std::min(schedule.leap_snapshots, 8 * calibration_.stretch);
   const Index steps = std::max(plan.snapshots + (must_hold ? plan.probation : 0), judged);
-  NoiseKey key{.seed = static_cast<std::uint64_t>(situation.settings.seed),
-               .first_step = situation.sample};
-  forecast_.resize((steps + 1) * modes_);
-  std::string doubt;
-  Index usable = 0;
-  for (int attempt = 0; attempt < (noisy ? noisy_attempts : 1); ++attempt) {
-    rollout_.run(draft_.history.data(), 1, steps + 1, forecast_.data(),
-                 noisy ? std::optional(key) : std::nullopt, {&event.start, 1});
-    doubt = calibration_.objection(std::span(forecast_).first(steps * modes_), modes_);
-    usable = calibration_.steps_to_hand_back(std::span(forecast_).first(plan.snapshots * modes_),
-                                             modes_);
-    if (doubt.empty() && usable == 0) doubt = "the forecast ends too far from the training data";
-    if (doubt.empty()) break;
-    key.seed = hash(key.seed, attempt);
+  const double* window = std::span(draft_.history).last(window_ * modes_).data();
+  forecast_.resize(steps * modes_);
+  if (guided) {
+    model_.guide().run(window, 1, steps, forecast_.data(), hash(settings.seed, situation.sample),
+                       {&event.start, 1});
+  } else {
+    model_.rollout().run(window, 1, steps, forecast_.data(), {&event.start, 1});
   }
-  plan.snapshots = usable;
-  if (doubt.empty() && schedule.follows_trajectory && !schedule.fixed) {
-    const Index held = steps_before_spread(key, plan.snapshots, event.start);
-    if (held == 0) doubt = "the ensemble spreads beyond the tolerance at once";
-    if (held < plan.snapshots)
-      event.reason = "cut short where the ensemble spreads beyond the tolerance";
+  std::string doubt = calibration_.objection(forecast_, modes_, guided);
+  if (must_hold && !schedule.fixed) {
+    const Index held = steps_in_agreement(plan.snapshots, event.start - situation.interval);
+    if ((held < plan.snapshots || !doubt.empty()) && draft_.observed <= window_)
+      return wait_for_window(event);
+    if (held == 0 && doubt.empty()) doubt = "successive forecasts disagree at once";
+    if (held < plan.snapshots) event.reason = "cut short where successive forecasts disagree";
     plan.snapshots = held;
   }
   if (!doubt.empty()) {
-    event.kind = EventKind::decline;
-    event.reason = doubt;
     draft_.policy.decline(schedule);
-    return;
+    draft_.declining = false;
+    return decline(std::move(doubt), event);
   }
 
+  if (settings.hand_back == HandBack::nearest) {
+    if (!schedule.fixed) plan.snapshots = step_nearest_to_library(plan.snapshots);
+    sources_.at_end = library_.nearest_to(forecast_at(plan.snapshots));
+    if (event.residual > situation.recorded_residual)
+      sources_.at_start = library_.nearest_to(event.coefficients);
+  }
   const auto end = forecast_.begin() + plan.snapshots * modes_;
   draft_.policy.leap(plan);
+  draft_.replay.count_leap(plan.snapshots);
+  draft_.declining = false;
+  draft_.observed = 0;
   draft_.before_leap = draft_.history;
   draft_.expected.assign(end, must_hold ? end + plan.probation * modes_ : end);
-  draft_.if_taken.assign(end, end + modes_);
-  draft_.if_ignored.assign(forecast_.begin(), forecast_.begin() + modes_);
   event.coefficients.insert(event.coefficients.end(), forecast_.begin(), end);
   remember({forecast_.begin(), end});
-}
-
-Index Pilot::nearest_in_library(const Event& leap) const {
-  const auto target = std::span(leap.coefficients).last(modes_);
-  Index nearest = -1;
-  double shortest = std::numeric_limits<double>::infinity();
-  for (Index row = 0; row * modes_ < std::ssize(library_); ++row) {
-    const double distance = squared_distance(target, std::span(library_).subspan(row * modes_));
-    if (distance < shortest) shortest = distance, nearest = row;
-  }
-  return nearest;
 }
 
 }  // namespace podleap

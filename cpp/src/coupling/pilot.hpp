@@ -1,12 +1,16 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "coupling/calibration.hpp"
+#include "coupling/library.hpp"
+#include "coupling/open_model.hpp"
 #include "coupling/policy.hpp"
-#include "forecast/rollout.hpp"
+#include "coupling/replay.hpp"
+#include "coupling/state_writer.hpp"
 #include "podleap/coupler.hpp"
 
 namespace podleap {
@@ -18,48 +22,66 @@ class Pilot {
   /// All that changes as a run goes on.
   struct Memory {
     Policy policy;
-    std::vector<double> history;      // the last window, observed or forecast
+    ReplayTest replay;
+    GrowthWatch growth;
+    std::vector<double> history;      // the last window, observed or forecast, and one row before
+    Index observed = 0;               // how many of its rows are the solver's, since the last leap
     std::vector<double> before_leap;  // the history that a rollback restores
     std::vector<double> expected;     // the forecast for the rest of probation, if it is to hold
-    /// Just after a leap: the next sample if the solver has taken it, and if it has not.
-    std::vector<double> if_taken, if_ignored;
-    double chance_of_ignored = 1;  // that the latest leaps all only seemed so
+    Index stops_passed = 0;
+    bool declining = false;  // whether the last leap that was due was declined
   };
 
   struct Situation {
     const Settings& settings;
     Index sample;
-    Index room;           // samples left in the run
+    double interval;
+    Index room;  // samples left before the end or the next stop
+    Index stops_passed;
     const char* setback;  // why the state is unusable, if it is
+    /// The residual of a recorded state stays below this. Infinite if it tells of nothing.
+    double recorded_residual;
+    /// Of the host's fields, at the end of a replay.
+    const HostSketch& sketch;
   };
 
-  /// `library` is (any count, modes): the coefficients of the stored snapshots.
-  Pilot(Rollout& rollout, const Calibration& calibration, std::vector<double> library);
+  Pilot(OpenModel& model, const Calibration& calibration);
 
-  /// Completes an event that holds an observation. It counts only once `confirm` is called.
-  void decide(const Situation& situation, Event& event);
+  /// Completes an event that holds an observation, and says what a leap is to write. A replay's
+  /// snapshot is `at_end`. It counts only once `confirm` is called.
+  StateWriter::Sources decide(const Situation& situation, Event& event);
+  [[nodiscard]] ReplayTest& drafted_replay() { return draft_.replay; }
   void confirm() { std::swap(memory_, draft_); }
-
-  /// The stored snapshot nearest to the end of a leap, or -1 if there is none.
-  [[nodiscard]] Index nearest_in_library(const Event& leap) const;
 
   [[nodiscard]] nlohmann::json save() const;
   /// Like `decide`, it needs `confirm`.
   void restore(const nlohmann::json& saved);
 
  private:
-  [[nodiscard]] std::string objection(const Situation& situation, const Event& event);
-  [[nodiscard]] bool ignored_the_leap(std::span<const double> state);
-  void try_leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event);
-  [[nodiscard]] Index steps_before_spread(const NoiseKey& key, Index steps, double time);
+  [[nodiscard]] ReplayTest::Context replay_context(const Situation& situation,
+                                                   const Schedule& schedule) const;
+  void end_replay(const Situation& situation, const Schedule& schedule, Event& event);
+  void observe(const Situation& situation, const Schedule& schedule, Event& event);
+  [[nodiscard]] std::pair<Finding, std::string> examine(const Situation& situation,
+                                                        const Event& event);
+  [[nodiscard]] std::string stranded_passenger(const Settings& settings) const;
+  void prepare_leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event);
+  void leap(const Situation& situation, const Schedule& schedule, Plan plan, Event& event);
+  [[nodiscard]] Index steps_in_agreement(Index steps, double time);
+  [[nodiscard]] Index step_nearest_to_library(Index steps) const;
+  void decline(std::string reason, Event& event);
   void remember(std::span<const double> coefficients);
+  [[nodiscard]] std::span<const double> forecast_at(Index step) const {
+    return std::span(forecast_).subspan((step - 1) * modes_, modes_);
+  }
 
-  Rollout& rollout_;
+  OpenModel& model_;
   Index modes_, window_;
   Calibration calibration_;
-  std::vector<double> library_;
+  Library library_;
   Memory memory_, draft_;
-  std::vector<double> forecast_, histories_, ensemble_;
+  StateWriter::Sources sources_;
+  std::vector<double> forecast_, earlier_forecast_;
 };
 
 }  // namespace podleap

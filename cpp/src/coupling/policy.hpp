@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "coupling/calibration.hpp"
 #include "coupling/settings.hpp"
 #include "podleap/coupler.hpp"
@@ -18,6 +20,28 @@ struct Schedule {
   bool meets_aim = false;
 };
 
+/// What a sample shows: a state like the recording, one unlike it that the solver has found, or one
+/// that a leap may have spoilt.
+enum class Finding : std::uint8_t { familiar, news, fault };
+
+/// Notices growth or quick decay in what the modes miss. A leap would hold it still, so leaps wait.
+struct GrowthWatch {
+  /// `noise` is the most by which the residual varies in the recording.
+  void observe(double residual, double noise, Index shortest_wait);
+  [[nodiscard]] bool is_growing() const { return wait > 0; }
+  [[nodiscard]] bool is_decaying() const { return decay_wait > 0; }
+
+  /// Growth is a new high above the reference, since a residual may swing with the flow. After a
+  /// long time without one, the highest of that time becomes the reference.
+  double reference = -1;
+  double highest = 0;
+  Index age = 0;
+  Index wait = 0;
+  /// Decay is a clear new low for the whole run, so the waits for it are few.
+  double lowest = -1;
+  Index decay_wait = 0;
+};
+
 struct Plan {
   EventKind kind;
   const char* reason;
@@ -29,7 +53,7 @@ struct Plan {
 struct Policy {
   /// Called once per sample. `missing` is how many snapshots the forecaster's window lacks, and
   /// `room` how many remain of the run. A plan to leap must be answered by `leap` or `decline`.
-  Plan observe(const Schedule& schedule, bool plausible, Index missing, Index room);
+  Plan observe(const Schedule& schedule, Finding finding, Index missing, Index room);
   void leap(const Plan& plan) { probation_left = plan.probation; }
   void decline(const Schedule& schedule);
 

@@ -23,6 +23,7 @@ struct Recorder::Implementation {
   std::map<std::string, std::vector<std::vector<double>>> coordinates{};
   std::optional<FolderWriter> writer{};
   std::optional<Folder> earlier{};
+  std::optional<Ownership> ownership{};
   Index snapshots = 0;
 
   void open_earlier() {
@@ -42,6 +43,10 @@ struct Recorder::Implementation {
   /// What the host repeats bit for bit stays. From the first difference on, it is dropped.
   template <class Real>
   void continue_earlier(const Folder& folder, const std::vector<Real>& values) {
+    // The writer's claim comes too late: until then, another could add rows that it would drop.
+    state.comm().on_root([&] {
+      ownership ? ownership->check() : void(ownership.emplace(path / checksums_name, path));
+    });
     const Index stored = folder.array("snapshots").rows;
     if (clock.next() > stored) {
       refuse("recording ", path, " ends at t = ", clock.time_of(stored - 1),

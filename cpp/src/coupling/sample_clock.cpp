@@ -23,7 +23,7 @@ SampleClock::SampleClock(double interval, std::optional<double> origin)
 }
 
 double SampleClock::time_of(Index sample) const {
-  return origin_.value_or(0) + static_cast<double>(sample) * interval_;
+  return origin_.value_or(0) + static_cast<double>(sample) * interval_ + shift_;
 }
 
 /// A host that adds up millions of fixed steps drifts, so allow a small part of its step.
@@ -46,6 +46,16 @@ void SampleClock::see(double time) {
   latest_ = time;
 }
 
+/// Some controllers ask for a fixed factor more than the last step, whatever that was.
+void SampleClock::notice_feedback(double dt) {
+  const double growth = given_ > 0 ? dt / given_ : 0;
+  if (growth > 1 && std::abs(growth - growth_) < round_off * growth &&
+      std::abs(given_ - given_before_) > 100 * round_off * given_)
+    host_grows_our_steps_ = true;
+  growth_ = growth;
+  given_before_ = given_;
+}
+
 double SampleClock::limit_step(double time, double dt) {
   if (!std::isgreater(dt, 0)) refuse("the time step is ", dt, ", but must be positive.");
   const bool at_sample = due(time);
@@ -53,7 +63,10 @@ double SampleClock::limit_step(double time, double dt) {
   if (at_sample && !any_taken_ && step_ == 0) ++next_;
   const double to_next = time_of(next_) - time;
   const double remaining = to_next > tolerance() ? to_next : to_next + interval_;
-  return remaining / std::max(1.0, std::ceil(remaining / dt - round_off));
+  notice_feedback(dt);
+  // Equal steps would undo such a controller's growth each time, and lock it at a short step.
+  const bool in_full = host_grows_our_steps_ && remaining - dt > interval_ / 2;
+  return given_ = in_full ? dt : remaining / std::max(1.0, std::ceil(remaining / dt - round_off));
 }
 
 bool SampleClock::due(double time) {
@@ -79,18 +92,25 @@ void SampleClock::take(Index leapt) {
   any_taken_ = true;
 }
 
+void SampleClock::detour(double time) {
+  shift_ = time - time_of(next_);
+  latest_ = time;
+  take();
+}
+
 void SampleClock::rewind_to(Index sample, double time) {
+  shift_ = 0;
   latest_ = time;
   next_ = sample + 1;
 }
 
 Json SampleClock::save() const {
   if (!latest_ || !origin_) return {};
-  return {{"origin", *origin_},
-          {"latest", *latest_},
-          {"step", step_},
-          {"next", next_},
-          {"any_taken", any_taken_}};
+  return {{"origin", *origin_},      {"latest", *latest_},
+          {"step", step_},           {"next", next_},
+          {"any_taken", any_taken_}, {"shift", shift_},
+          {"given", given_},         {"given_before", given_before_},
+          {"growth", growth_},       {"host_grows_our_steps", host_grows_our_steps_}};
 }
 
 void SampleClock::restore(const Json& saved) {
@@ -100,6 +120,11 @@ void SampleClock::restore(const Json& saved) {
   step_ = saved.at("step");
   next_ = saved.at("next");
   any_taken_ = saved.at("any_taken");
+  shift_ = saved.value("shift", 0.0);
+  given_ = saved.value("given", 0.0);
+  given_before_ = saved.value("given_before", 0.0);
+  growth_ = saved.value("growth", 0.0);
+  host_grows_our_steps_ = saved.value("host_grows_our_steps", false);
 }
 
 }  // namespace podleap

@@ -15,6 +15,7 @@ class SampleClock {
 
   [[nodiscard]] double interval() const { return interval_; }
   [[nodiscard]] bool has_started() const { return latest_.has_value(); }
+  [[nodiscard]] bool has_sampled() const { return any_taken_; }
   /// The number of the sample that is due now or next, and its time.
   [[nodiscard]] Index next() const { return next_; }
   [[nodiscard]] double time_of(Index sample) const;
@@ -26,6 +27,8 @@ class SampleClock {
   bool due(double time);
   /// Marks the next sample as taken, and this many more as leapt over.
   void take(Index leapt = 0);
+  /// Marks the next sample as taken at `time`, which may be any later one, until `rewind_to`.
+  void detour(double time);
   /// Goes back to just after a sample that was taken at `time`.
   void rewind_to(Index sample, double time);
 
@@ -35,6 +38,7 @@ class SampleClock {
  private:
   void see(double time);
   [[nodiscard]] double tolerance() const;
+  void notice_feedback(double dt);
 
   double interval_;
   std::optional<double> origin_;
@@ -42,6 +46,11 @@ class SampleClock {
   double step_ = 0;
   Index next_ = 0;
   bool any_taken_ = false;
+  double shift_ = 0;  // of all sampling times, during a detour
+
+  /// The last step given, the one before, and how much longer than that the host had asked for.
+  double given_ = 0, given_before_ = 0, growth_ = 0;
+  bool host_grows_our_steps_ = false;
 };
 
 }  // namespace podleap

@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 #include <set>
+#include <sstream>
 #include <vector>
 
 #include "parallel/failure.hpp"
@@ -59,6 +60,35 @@ class Value {
   [[nodiscard]] std::filesystem::path path() const {
     if (!given_.is_string()) reject("the path of a file");
     return word_.empty() ? "" : std::filesystem::absolute(given_.get<std::string>());
+  }
+
+  [[nodiscard]] double positive() const {
+    if (number() <= 0) reject("a positive number");
+    return number();
+  }
+
+  /// A JSON array, or its members as text with commas between them.
+  [[nodiscard]] std::vector<Json> list() const {
+    if (given_.is_array()) return given_;
+    if (!given_.is_string()) return {given_};
+    std::vector<Json> members;
+    std::istringstream stream(given_.get<std::string>());
+    for (std::string member; std::getline(stream >> std::ws, member, ',');)
+      members.emplace_back(member.substr(0, member.find_last_not_of(' ') + 1));
+    return members;
+  }
+
+  [[nodiscard]] std::vector<std::string> names() const {
+    const auto members = list();
+    if (!std::ranges::all_of(members, &Json::is_string)) reject("a list of names");
+    return {members.begin(), members.end()};
+  }
+
+  [[nodiscard]] std::vector<double> sorted_numbers() const {
+    std::vector<double> numbers;
+    for (const Json& member : list()) numbers.push_back(Value(key_, member).number());
+    std::ranges::sort(numbers);
+    return numbers;
   }
 
   /// `words` are in the order of the enumerators.
@@ -117,6 +147,11 @@ void Settings::set(const std::string& key, const Json& value, Resources& resourc
       {"noise", [&] { noise = given.flag(); }},
       {"seed", [&] { seed = given.count(0, largest_seed); }},
       {"hand_back", [&] { hand_back = given.choice<HandBack>({"nearest", "modes"}); }},
+      {"replay", [&] { replay = given.flag(); }},
+      {"replay_tolerance", [&] { replay_tolerance = given.positive(); }},
+      {"passengers", [&] { passengers = given.names(); }},
+      {"frozen", [&] { frozen = given.names(); }},
+      {"stops", [&] { stops = given.sorted_numbers(); }},
       {"host_has_polymer", [&] { host_has_polymer = given.flag(); }},
   };
   setters.merge(setters_of(resources, given));

@@ -6,6 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "podleap/field.hpp"
 
@@ -36,6 +37,13 @@ struct Settings {
   Index seed = 0;
   HandBack hand_back = HandBack::nearest;
   bool host_has_polymer = true;
+  bool replay = true;
+  /// Between what halving the jet's step changes and what 1% in its parameters does.
+  double replay_tolerance = 2e-3;
+  /// Carried fields that the host advances over a leap, and those that may stand still.
+  std::vector<std::string> passengers, frozen;
+  /// Times that no leap may cross, in increasing order.
+  std::vector<double> stops;
 
   /// Changes these or `resources`. Throws, naming the choices, at an unknown key or a bad value.
   void set(const std::string& key, const nlohmann::json& value, Resources& resources);

@@ -12,7 +12,8 @@ struct ForecastShape {
 };
 
 /// Coefficient sequences, (members, window + calls * ahead, modes). On entry they hold each
-/// member's history followed by its noise, to which an engine adds its predictions in order.
+/// member's history, then zeros and the phase of any forcing. An engine adds its predictions in
+/// order.
 struct Sequences {
   float* values;
   Index members;

@@ -4,10 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <utility>
 
 #include "parallel/failure.hpp"
-#include "parallel/hash.hpp"
 #include "parallel/json.hpp"
 
 namespace podleap {
@@ -41,31 +39,6 @@ ForecasterSection::ForecasterSection(const Json& section)
   if (period <= 0 || period_in_snapshots <= 0)
     refuse("the period of the forcing must be positive.");
   shape.modes += phase_channels;
-}
-
-Rollout::Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section,
-                 std::vector<float> residuals, std::vector<float> climate_map)
-    : engine_(std::move(engine)),
-      section_(section),
-      residuals_(std::move(residuals)),
-      climate_map_(std::move(climate_map)) {
-  if (!climate_map_.empty() &&
-      std::ssize(climate_map_) != Index{2} * (section.modes + 1) * section.modes) {
-    refuse("the forecaster's climate map does not fit its modes.");
-  }
-}
-
-void Rollout::map_climate(int direction, float* rows, Index count) {
-  if (climate_map_.empty()) return;
-  const Index modes = section_.modes;
-  const float* matrix = &climate_map_[direction * (modes + 1) * modes];
-  for (Index row = 0; row < count; ++row, rows += section_.shape.modes) {
-    mapped_.assign(matrix + modes * modes, matrix + (modes + 1) * modes);
-    for (Index m = 0; m < modes; ++m) {
-      for (Index n = 0; n < modes; ++n) mapped_[n] += rows[m] * matrix[m * modes + n];
-    }
-    std::ranges::copy(mapped_, rows);
-  }
 }
 
 void Rollout::check(const double* history, Index members, Index steps,
@@ -103,12 +76,10 @@ void Rollout::fill_phase(float* sequence, Index length, double time) const {
 }
 
 void Rollout::run(const double* history, Index members, Index steps, double* future,
-                  const std::optional<NoiseKey>& noise, std::span<const double> times) {
+                  std::span<const double> times) {
   check(history, members, steps, times);
   const Index modes = section_.modes, channels = section_.shape.modes;
   const Index window = section_.shape.window, ahead = section_.shape.ahead;
-  const Index choices = std::ssize(residuals_) / (ahead * modes);
-  if (noise && choices == 0) refuse("this forecaster has no residuals to draw noise from.");
   if (members == 0 || steps == 0) return;
 
   const auto copy_rows = [modes](const auto* from, Index from_stride, Index rows, auto* to,
@@ -121,18 +92,11 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
   for (Index member = 0; member < members; ++member) {
     float* sequence = &sequences_[member * length * channels];
     copy_rows(history + member * window * modes, modes, window, sequence, channels);
-    if (noise) map_climate(0, sequence, window);
-    for (Index call = 0; noise && call < calls; ++call) {
-      const auto draw = hash(hash(noise->seed, member), noise->first_step + call * ahead) % choices;
-      copy_rows(&residuals_[draw * ahead * modes], modes, ahead,
-                sequence + (window + call * ahead) * channels, channels);
-    }
     if (section_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
   }
   engine_->extend({.values = sequences_.data(), .members = members, .calls = calls}, threads_);
   for (Index member = 0; member < members; ++member) {
-    float* forecast = &sequences_[(member * length + window) * channels];
-    if (noise) map_climate(1, forecast, steps);
+    const float* forecast = &sequences_[(member * length + window) * channels];
     copy_rows(forecast, channels, steps, future + member * steps * modes, modes);
   }
 }

@@ -27,18 +27,14 @@ void complete(const Start& start) {
     status = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     if (done != 0) break;
   }
-  if (status != MPI_SUCCESS) check_mpi(status, "communicate");
-}
-
-}  // namespace
-
-void check_mpi(int status, const std::string& doing) {
   if (status == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING + 1> description{};
   int length = 0;
   MPI_Error_string(status, description.data(), &length);
-  refuse("cannot ", doing, ": ", description.data());
+  refuse("cannot communicate: ", description.data());
 }
+
+}  // namespace
 
 Communicator::Communicator(MPI_Comm host) {
   if (host == MPI_COMM_NULL) return;
@@ -69,6 +65,10 @@ void Communicator::sum(std::span<double> values) const {
 
 void Communicator::sum(std::span<std::uint64_t> values) const {
   reduce(values.data(), values.size(), MPI_UINT64_T, MPI_SUM);
+}
+
+void Communicator::minimum(std::span<double> values) const {
+  reduce(values.data(), values.size(), MPI_DOUBLE, MPI_MIN);
 }
 
 bool Communicator::any(bool flag) const {
@@ -114,6 +114,32 @@ std::vector<std::string> Communicator::gather_all(const std::string& bytes) cons
   std::vector<std::string> pieces(size_);
   for (int r = 0; r < size_; ++r) pieces[r] = all.substr(starts[r], counts[r]);
   return pieces;
+}
+
+std::vector<int> Communicator::exchange_counts(const std::vector<int>& counts) const {
+  std::vector<int> received(size_);
+  complete([&](MPI_Request* request) {
+    return MPI_Ialltoall(counts.data(), 1, MPI_INT, received.data(), 1, MPI_INT, *handle_, request);
+  });
+  return received;
+}
+
+void Communicator::exchange(const void* sent, const std::vector<int>& counts, void* received,
+                            const std::vector<int>& received_counts, int item_bytes) const {
+  std::vector<int> starts(size_), received_starts(size_);
+  std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
+  std::exclusive_scan(received_counts.begin(), received_counts.end(), received_starts.begin(), 0);
+  MPI_Datatype item = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(item_bytes, MPI_BYTE, &item);
+  MPI_Type_commit(&item);
+  // MPI takes two null buffers for one, and refuses that.
+  char nothing = 0;
+  complete([&](MPI_Request* request) {
+    return MPI_Ialltoallv(sent == nullptr ? &nothing : sent, counts.data(), starts.data(), item,
+                          received, received_counts.data(), received_starts.data(), item, *handle_,
+                          request);
+  });
+  MPI_Type_free(&item);
 }
 
 void Communicator::agree(const std::optional<std::string>& failure) const {

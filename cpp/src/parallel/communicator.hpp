@@ -26,17 +26,20 @@ class Communicator {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
-  /// Only when size() > 1.
-  [[nodiscard]] MPI_Comm handle() const { return *handle_; }
 
   void sum(std::span<double> values) const;
   void sum(std::span<std::uint64_t> values) const;
+  void minimum(std::span<double> values) const;
   [[nodiscard]] bool any(bool flag) const;
   void broadcast(std::string& bytes, int from = 0) const;
   void broadcast(void* data, std::size_t bytes, int from = 0) const;
   /// The sum over the ranks below this one.
   [[nodiscard]] Index sum_below(Index count) const;
   [[nodiscard]] std::vector<std::string> gather_all(const std::string& bytes) const;
+  /// Both need several ranks. Each sends `counts[r]` items to rank r, in the order of the ranks.
+  [[nodiscard]] std::vector<int> exchange_counts(const std::vector<int>& counts) const;
+  void exchange(const void* sent, const std::vector<int>& counts, void* received,
+                const std::vector<int>& received_counts, int item_bytes) const;
 
   /// Throws on every rank the failure of the lowest rank that has one.
   void agree(const std::optional<std::string>& failure) const;
@@ -61,8 +64,5 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
 };
-
-/// Throws MPI's own description of `status` unless it is MPI_SUCCESS.
-void check_mpi(int status, const std::string& doing);
 
 }  // namespace podleap

@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "podleap checks for NaN, so it cannot be compiled with fast math."
+#endif
+
 #include <cfenv>
 
 namespace podleap {

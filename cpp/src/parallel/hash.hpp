@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-// Stored checksums and seeded noise depend on these functions. They must never change.
+// Stored checksums and seeded rollouts depend on these functions. They must never change.
 
 namespace podleap {
 

@@ -27,7 +27,8 @@ void refuse_foreign_launcher() {
 }  // namespace
 
 void check_mpi_family(const std::string& version, const std::string& user) {
-  if (version.starts_with("Open MPI") == built_with_open_mpi) return;
+  // Many MPIs derive from these two under names of their own, so refuse only a certain mismatch.
+  if (!version.starts_with(built_with_open_mpi ? "MPICH" : "Open MPI")) return;
   refuse(user, " runs on ", version.substr(0, version.find_first_of(",\n")),
          ", but podleap was built with ", our_family, ". Build both with the same MPI.");
 }

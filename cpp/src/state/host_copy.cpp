@@ -1,6 +1,10 @@
 #include "state/host_copy.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "parallel/failure.hpp"
+#include "parallel/hash.hpp"
 
 namespace podleap {
 namespace {
@@ -13,6 +17,30 @@ void for_each_block(HostCopy::Part& part, const Move& move) {
       move(part.map->bindings()[block.binding], c, block, &part.values[block.in_slab.at(c)]);
     }
   }
+}
+
+Sketches sketches_of(const HostCopy::Part& part) {
+  constexpr Index buckets = 64;
+  const auto& fields = part.map->layout().fields;
+  std::vector<double> sums(fields.size() * buckets);
+  Index field = 0, local = 0;
+  for (const auto& run : part.map->slab().runs()) {
+    for (Index index = run.first; index < run.first + run.count; ++index) {
+      while (field + 1 < std::ssize(fields) && index >= fields[field + 1].offset) ++field;
+      const double value = part.values[local++];
+      const std::uint64_t bits = hash(0, index - fields[field].offset);
+      // Carried halos may hold anything.
+      if (std::abs(value) < largest_value)
+        sums[field * buckets + bits % buckets] += (bits >> 63) == 0 ? value : -value;
+    }
+  }
+  part.map->comm().sum(sums);
+  Sketches sketches;
+  for (auto first = sums.begin(); const FieldLayout& one : fields) {
+    sketches[one.name].assign(first, first + buckets);
+    first += buckets;
+  }
+  return sketches;
 }
 
 }  // namespace
@@ -33,6 +61,15 @@ void HostCopy::capture() {
       });
     }
   });
+}
+
+HostSketch HostCopy::sketch() const {
+  return {.bound = sketches_of(parts_[0]), .carried = sketches_of(parts_[1])};
+}
+
+bool HostCopy::is_current() const {
+  return std::ranges::all_of(
+      parts_, [](const Part& part) { return part.revision == part.map->revision(); });
 }
 
 void HostCopy::put_back() {

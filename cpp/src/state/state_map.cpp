@@ -150,11 +150,11 @@ void StateMap::write(const Block& block, Index snapshot, Buffer& values) const {
 }
 
 template <class Real>
-void StateMap::read_slab(std::vector<Real>& values) const {
+void StateMap::read_slab(std::vector<Real>& values, bool fast) const {
   comm_.together([&] {
     values.resize(slab_.size());
     const auto buffer = std::make_unique_for_overwrite<Buffer>();
-    for (const Block& block : blocks_) {
+    for (const Block& block : fast ? fast_blocks_ : blocks_) {
       read(block, 0, *buffer);
       for (int c = 0; c < block.components; ++c) {
         std::copy_n(&(*buffer)[c * block_points], block.count, &values[block.in_slab.at(c)]);
@@ -163,8 +163,8 @@ void StateMap::read_slab(std::vector<Real>& values) const {
   });
 }
 
-template void StateMap::read_slab(std::vector<float>&) const;
-template void StateMap::read_slab(std::vector<double>&) const;
+template void StateMap::read_slab(std::vector<float>&, bool) const;
+template void StateMap::read_slab(std::vector<double>&, bool) const;
 
 std::vector<double> StateMap::weights(double absent) const {
   std::vector<double> values(slab_.size(), absent);

@@ -79,9 +79,9 @@ class StateMap {
     simd::field_kernels().gather(array, block.first, block.count, values);
   }
 
-  /// Collective. The whole slab.
+  /// Collective. The whole slab, in the order of `blocks` or of `fast_blocks`.
   template <class Real>
-  void read_slab(std::vector<Real>& values) const;
+  void read_slab(std::vector<Real>& values, bool fast = false) const;
 
   /// A map that writes some of the fields to other memory. The polymer's go by "xx", "xy", ...
   [[nodiscard]] StateMap redirected(const std::map<std::string, FieldView>& outputs) const;

@@ -20,7 +20,9 @@ File::File(std::filesystem::path path, Access access)
   if (descriptor_ < 0) report("open");
 }
 
-File::~File() { ::close(descriptor_); }
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
 
 void File::report(const char* doing) const {
   refuse("cannot ", doing, " ", path_, ": ", std::generic_category().message(errno), ".");
@@ -59,7 +61,7 @@ void File::write(Index position, Index bytes, const void* data) const {
   }
 }
 
-void File::write(Index position, const std::string& bytes) const {
+void File::write(Index position, std::string_view bytes) const {
   write(position, std::ssize(bytes), bytes.data());
 }
 
@@ -69,6 +71,16 @@ void File::truncate(Index bytes) const {
 
 void File::flush() const {
   if (::fsync(descriptor_) != 0) report("write");
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) report("write");
+}
+
+void write_into(const std::filesystem::path& path, Index position, std::string_view bytes) {
+  File file(path, File::Access::write);
+  file.write(position, bytes);
+  file.close();
 }
 
 }  // namespace podleap

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "podleap/field.hpp"
 
@@ -23,10 +24,12 @@ class File {
   void read(Index position, Index bytes, void* out) const;
   [[nodiscard]] std::string read_all(Index most_bytes) const;
   void write(Index position, Index bytes, const void* data) const;
-  void write(Index position, const std::string& bytes) const;
+  void write(Index position, std::string_view bytes) const;
   void truncate(Index bytes) const;
   /// Returns once what was written would survive a power cut.
   void flush() const;
+  /// A network file system may report a full disk only now.
+  void close();
 
  private:
   [[noreturn]] void report(const char* doing) const;
@@ -34,5 +37,8 @@ class File {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+/// Opens, writes and closes a file.
+void write_into(const std::filesystem::path& path, Index position, std::string_view bytes);
 
 }  // namespace podleap

@@ -19,7 +19,8 @@ FolderWriter::FolderWriter(const fs::path& path, Communicator comm, bool overwri
 
 FolderWriter::FolderWriter(const Folder& folder, Communicator comm, const std::string& name,
                            Index rows)
-    : comm_(std::move(comm)), folder_(folder.path()) {
+    : comm_(std::move(comm)), folder_(folder.path()), published_(true) {
+  comm_.on_root([&] { ownership_.emplace(folder_ / checksums_name, folder_); });
   const Index first_checksum = folder.manifest().at("arrays").at(name).at("first_checksum");
   arrays_.push_back({.name = name, .npy = folder.array(name), .first_checksum = first_checksum});
   arrays_.back().npy.rows = rows;
@@ -59,7 +60,9 @@ void FolderWriter::append(const std::string& name, Index columns, Index rows, co
     refuse("the rows of array ", in_quotes(name), " differ in length or type.");
   }
   npy.path = folder_ / npy.path.filename();
-  npy.write_rows(comm_, npy.rows, rows, slab, values);
+  if (published_) comm_.on_root([&] { ownership_->check(); });
+  // Publishing flushes only what rank 0's machine holds.
+  npy.write_rows(comm_, npy.rows, rows, slab, values, !published_ && !comm_.is_root());
   auto sums = row_checksums(name, npy.rows, rows, slab, values);
   comm_.sum(sums);
   npy.rows += rows;
@@ -67,8 +70,8 @@ void FolderWriter::append(const std::string& name, Index columns, Index rows, co
   // The last header commits the rows: until then a reader does not count them.
   comm_.on_root([&] {
     const Npy table = checksum_table(checksum_count_ + rows);
-    File(table.path, File::Access::write)
-        .write(table.position(checksum_count_), rows * table.item_bytes, sums.data());
+    write_into(table.path, table.position(checksum_count_),
+               {reinterpret_cast<const char*>(sums.data()), sums.size() * sizeof(sums[0])});
     npy.write_header();
     table.write_header();
   });
@@ -80,7 +83,7 @@ template void FolderWriter::append(const std::string&, Index, Index, const Slab&
 template void FolderWriter::append(const std::string&, Index, Index, const Slab&, const double*);
 
 void FolderWriter::write_file(const std::string& name, const std::string& content) {
-  comm_.on_root([&] { File(folder_ / name, File::Access::write).write(0, content); });
+  comm_.on_root([&] { write_into(folder_ / name, 0, content); });
   files_[name] = hexadecimal(hash_bytes(content));
 }
 
@@ -97,9 +100,11 @@ void FolderWriter::publish(Json manifest, bool growing) {
     }
     // Sealed as a reader will parse it: JSON has no NaN, for one.
     const std::string sealed = seal_manifest(Json::parse(manifest.dump()));
-    File(folder_ / manifest_name, File::Access::write).write(0, sealed);
+    write_into(folder_ / manifest_name, 0, sealed);
+    if (growing) ownership_.emplace(folder_ / checksums_name, staging_->target());
     staging_->publish();
   });
+  published_ = true;
   find_folder();
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "parallel/slab.hpp"
 #include "store/folder.hpp"
 #include "store/npy.hpp"
+#include "store/ownership.hpp"
 #include "store/staging.hpp"
 
 namespace podleap {
@@ -48,8 +50,10 @@ class FolderWriter {
   [[nodiscard]] Npy checksum_table(Index rows) const;
 
   Communicator comm_;
-  std::unique_ptr<Staging> staging_;  // on rank 0
+  std::unique_ptr<Staging> staging_;    // on rank 0
+  std::optional<Ownership> ownership_;  // of a growing folder, on rank 0
   std::filesystem::path folder_;
+  bool published_ = false;
   std::vector<Entry> arrays_;
   std::map<std::string, std::string> files_;
   Index checksum_count_ = 0;

@@ -35,7 +35,8 @@ Json unseal_manifest(const std::string& content, const std::filesystem::path& or
   if (!manifest.is_object() || manifest["format"] != "podleap") {
     refuse(origin, " was not written by podleap.");
   }
-  if (manifest["version"] != format_version) {
+  if (const Json& version = manifest["version"];
+      !version.is_number_integer() || version < 1 || version > format_version) {
     refuse(origin, " has format version ", manifest["version"].dump(),
            ", but this podleap reads only up to version ", format_version, ". Upgrade podleap.");
   }

@@ -9,7 +9,7 @@
 
 namespace podleap {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 inline constexpr const char* manifest_name = "manifest.json";
 inline constexpr const char* checksums_name = "checksums.npy";
 inline constexpr Index most_manifest_bytes = Index{64} << 20;

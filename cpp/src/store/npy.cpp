@@ -1,14 +1,13 @@
 #include "store/npy.hpp"
 
 #include <bit>
-#include <climits>
 #include <cstdlib>
-#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "parallel/failure.hpp"
 #include "store/file.hpp"
+#include "store/row_exchange.hpp"
 
 static_assert(std::endian::native == std::endian::little, "arrays are stored little-endian");
 
@@ -37,67 +36,10 @@ void for_each_run(const Npy& npy, Index first, Index count, const Slab& slab, co
   }
 }
 
-/// An MPI datatype that is freed with its scope.
-class Datatype {
- public:
-  /// A slab's values, one after the other.
-  Datatype(MPI_Datatype item, const Slab& slab) {
-    MPI_Type_contiguous(static_cast<int>(slab.size()), item, &type_);
-    MPI_Type_commit(&type_);
-  }
-  /// The same values in their places in a row of the file.
-  Datatype(MPI_Datatype item, const Slab& slab, const Npy& npy) {
-    std::vector<int> lengths;
-    std::vector<MPI_Aint> places;
-    // MPI-IO wants a view that is not empty, even from a rank that moves nothing.
-    for (const Slab shown = slab.size() > 0 ? slab : Slab(0, 1); const auto& run : shown.runs()) {
-      lengths.push_back(static_cast<int>(run.count));
-      places.push_back(run.first * npy.item_bytes);
-    }
-    MPI_Datatype runs = MPI_DATATYPE_NULL;
-    MPI_Type_create_hindexed(static_cast<int>(lengths.size()), lengths.data(), places.data(), item,
-                             &runs);
-    MPI_Type_create_resized(runs, 0, npy.columns * npy.item_bytes, &type_);
-    MPI_Type_free(&runs);
-    MPI_Type_commit(&type_);
-  }
-  ~Datatype() { MPI_Type_free(&type_); }
-  Datatype(const Datatype&) = delete;
-  Datatype& operator=(const Datatype&) = delete;
-
-  [[nodiscard]] MPI_Datatype get() const { return type_; }
-
- private:
-  MPI_Datatype type_ = MPI_DATATYPE_NULL;
-};
-
-/// Opens and closes the file each time: closing is collective, so no destructor may do it.
-template <class Buffer, class Transfer>
-void transfer_slabs(const Npy& npy, const Communicator& comm, int mode, Index first, Index count,
-                    const Slab& slab, Buffer* values, Transfer transfer) {
-  if (comm.any(slab.size() > INT_MAX)) {
-    refuse("a rank holds more than ", INT_MAX, " values of each snapshot. Use more ranks.");
-  }
-  const std::string doing = text(mode == MPI_MODE_RDONLY ? "read " : "write ", npy.path);
-  MPI_File file = MPI_FILE_NULL;
-  const int opened = MPI_File_open(comm.handle(), npy.path.c_str(), mode, MPI_INFO_NULL, &file);
-  comm.together([&] { check_mpi(opened, doing); });
-  MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
-
-  MPI_Datatype item = npy.item_bytes == 4 ? MPI_UINT32_T : MPI_UINT64_T;
-  const Datatype in_memory(item, slab), in_file(item, slab, npy);
-  const int rows = slab.size() > 0 ? static_cast<int>(count) : 0;
-  MPI_Status status;
-  const int viewed =
-      MPI_File_set_view(file, npy.position(first), item, in_file.get(), "native", MPI_INFO_NULL);
-  const int moved = transfer(file, values, rows, in_memory.get(), &status);
-  const int closed = MPI_File_close(&file);
-  comm.together([&] {
-    for (const int result : {viewed, moved, closed}) check_mpi(result, doing);
-    int rows_moved = 0;
-    if (rows > 0) MPI_Get_count(&status, in_memory.get(), &rows_moved);
-    if (rows_moved != rows) refuse("cannot ", doing, ": it is truncated, or the disk is full.");
-  });
+/// Whether any rank's slab is in so many short runs that a call for each would be slow.
+bool is_scattered(const Communicator& comm, const Slab& slab) {
+  constexpr Index few_runs = 64, long_run = Index{1} << 14;
+  return comm.size() > 1 && comm.any(std::ssize(slab.runs()) > few_runs + slab.size() / long_run);
 }
 
 }  // namespace
@@ -124,29 +66,48 @@ Npy Npy::open(const std::filesystem::path& path) {
   return npy;
 }
 
-void Npy::write_header() const { File(path, File::Access::write).write(0, header_of(*this)); }
+void Npy::write_header() const { write_into(path, 0, header_of(*this)); }
 
 void Npy::read_rows(const Communicator& comm, Index first, Index count, const Slab& slab,
                     void* values) const {
-  if (comm.size() > 1) {
-    transfer_slabs(*this, comm, MPI_MODE_RDONLY, first, count, slab, values, MPI_File_read_all);
+  if (is_scattered(comm, slab)) {
+    RowExchange exchange(comm, slab, columns, item_bytes);
+    std::vector<char> share(exchange.share().size() * item_bytes);
+    for (Index row = 0; row < count; ++row) {
+      read_rows(comm, first + row, 1, exchange.share(), share.data());
+      exchange.to_slab(share.data(), static_cast<char*>(values) + row * slab.size() * item_bytes);
+    }
     return;
   }
-  const File file(path, File::Access::read);
-  for_each_run(*this, first, count, slab, [&](Index place, Index bytes, Index done) {
-    file.read(place, bytes, static_cast<char*>(values) + done);
+  comm.together([&] {
+    if (slab.size() == 0) return;
+    const File file(path, File::Access::read);
+    for_each_run(*this, first, count, slab, [&](Index place, Index bytes, Index done) {
+      file.read(place, bytes, static_cast<char*>(values) + done);
+    });
   });
 }
 
 void Npy::write_rows(const Communicator& comm, Index first, Index count, const Slab& slab,
-                     const void* values) const {
-  if (comm.size() > 1) {
-    transfer_slabs(*this, comm, MPI_MODE_RDWR, first, count, slab, values, MPI_File_write_all);
+                     const void* values, bool flushed) const {
+  if (is_scattered(comm, slab)) {
+    RowExchange exchange(comm, slab, columns, item_bytes);
+    std::vector<char> share(exchange.share().size() * item_bytes);
+    for (Index row = 0; row < count; ++row) {
+      exchange.to_share(static_cast<const char*>(values) + row * slab.size() * item_bytes,
+                        share.data());
+      write_rows(comm, first + row, 1, exchange.share(), share.data(), flushed);
+    }
     return;
   }
-  const File file(path, File::Access::write);
-  for_each_run(*this, first, count, slab, [&](Index place, Index bytes, Index done) {
-    file.write(place, bytes, static_cast<const char*>(values) + done);
+  comm.together([&] {
+    if (slab.size() == 0) return;
+    File file(path, File::Access::write);
+    for_each_run(*this, first, count, slab, [&](Index place, Index bytes, Index done) {
+      file.write(place, bytes, static_cast<const char*>(values) + done);
+    });
+    if (flushed) file.flush();
+    file.close();
   });
 }
 

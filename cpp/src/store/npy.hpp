@@ -29,8 +29,9 @@ struct Npy {
   /// Collective. `values` holds (count, slab.size()) items.
   void read_rows(const Communicator& comm, Index first, Index count, const Slab& slab,
                  void* values) const;
+  /// Throws on every rank unless all was stored. If `flushed`, it would survive a power cut.
   void write_rows(const Communicator& comm, Index first, Index count, const Slab& slab,
-                  const void* values) const;
+                  const void* values, bool flushed) const;
 
   [[nodiscard]] Index position(Index row, Index column = 0) const {
     return header_bytes + (row * columns + column) * item_bytes;

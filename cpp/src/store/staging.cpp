@@ -55,6 +55,7 @@ Staging::Staging(const fs::path& target, bool overwrite)
     : target_(resolved(target)), staged_(sibling(target_, "partial")), overwrite_(overwrite) {
   check_target(target_, overwrite_);
   fs::create_directories(staged_);
+  ownership_.emplace(staged_, staged_);
 }
 
 Staging::~Staging() {
@@ -67,6 +68,8 @@ void Staging::publish() {
   for (const auto& entry : fs::directory_iterator(staged_)) {
     File(entry.path(), File::Access::read).flush();
   }
+  // A recording that is still growing must not be replaced under its writer.
+  if (fs::exists(target_ / checksums_name)) Ownership(target_ / checksums_name, target_).check();
   const bool exchanged =
       ::renameat2(AT_FDCWD, staged_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0;
   // Not every file system can exchange. Then the old folder goes only once the new one stands.
@@ -74,6 +77,7 @@ void Staging::publish() {
   if (!exchanged && fs::exists(target_)) fs::rename(target_, replaced);
   if (!exchanged) fs::rename(staged_, target_);
   published_ = true;
+  ownership_.reset();
   fs::remove_all(replaced);
 }
 
@@ -82,7 +86,9 @@ void recover(const fs::path& path) {
   if (!fs::exists(target.parent_path())) return;
   for (const auto& entry : fs::directory_iterator(target.parent_path())) {
     const std::string name = entry.path().string();
-    if (name.starts_with(target.string() + ".podleap-partial-")) fs::remove_all(entry);
+    if (name.starts_with(target.string() + ".podleap-partial-") &&
+        !failure_of([&] { Ownership(entry, entry).check(); }))
+      fs::remove_all(entry);
     if (name.starts_with(target.string() + ".podleap-replaced-") && !fs::exists(target))
       fs::rename(entry, target);
   }

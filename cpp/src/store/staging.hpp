@@ -1,6 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+
+#include "store/ownership.hpp"
 
 namespace podleap {
 
@@ -8,7 +11,7 @@ namespace podleap {
 /// folder, or `overwrite` is set and what is there is one of podleap's own folders.
 void check_target(const std::filesystem::path& target, bool overwrite);
 
-/// Clears up after a writer of `path` that was killed. No other may be at work on it.
+/// Clears up after a writer of `path` that was killed.
 void recover(const std::filesystem::path& path);
 
 /// A folder beside `target` that takes its place whole, or vanishes. For one process to use.
@@ -23,7 +26,10 @@ class Staging {
   [[nodiscard]] const std::filesystem::path& path() const { return published_ ? target_ : staged_; }
   void publish();
 
+  [[nodiscard]] const std::filesystem::path& target() const { return target_; }
+
  private:
+  std::optional<Ownership> ownership_;  // tells `recover` that its writer is alive
   std::filesystem::path target_;
   std::filesystem::path staged_;
   bool overwrite_;

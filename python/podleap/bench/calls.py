@@ -43,6 +43,7 @@ def _sampling(path: Path, fields: list[Binding], leap_snapshots: int) -> Call:
     coupler, now = _core.Coupler(path), 0.0
     coupler.set("leap_snapshots", leap_snapshots)
     coupler.set("dns_snapshots", 2)
+    coupler.set("replay", False)  # There is no solver to prove.
     bind_all(coupler, fields)
     first = next(one.array for one in fields if isinstance(one, Field)).reshape(-1)
 

@@ -15,9 +15,13 @@ from podleap.forecasters.forecaster import Forecaster
 from podleap.layout import Layout
 
 # Lets every state pass, so that a Coupler observes and leaps as scheduled.
-CALIBRATION = dict.fromkeys(
-    ("largest_error", "largest_norm", "largest_residual", "largest_anomaly", "largest_change"), 1e30
-) | {"trajectory_snapshots": 0, "statistics_snapshots": 80, "stretch": 8, "smallest_activity": 0}
+CALIBRATION = dict.fromkeys(("largest_norm", "largest_residual", "largest_change"), 1e30) | {
+    "largest_error": 1,
+    "trajectory_snapshots": 0,
+    "statistics_snapshots": 80,
+    "stretch": 8,
+    "smallest_activity": 0,
+}
 
 
 def persistence(modes: int) -> Forecaster:
@@ -60,10 +64,16 @@ def write_model(path: Path, layout: Layout, forecaster: Forecaster) -> Path:
     for mode in range(modes):
         add("modes", row[mode : mode + size])
     add("library_coefficients", np.zeros(modes))
-    add("residuals", np.zeros(forecaster.ahead * modes, np.float32))
-    writer.append("climate_map", np.zeros((0, 1), np.float32), [(0, 1)], 1)
+    recorded = forecaster.window + 200
+    writer.append("coefficients", rng.normal(size=(recorded, modes)), [(0, modes)], modes)
+    writer.append("times", np.arange(recorded, dtype=float)[:, None], [(0, 1)], 1)
     add("parameters", forecaster.weights)
     writer.write_file("forecaster.pt", forecaster.archive)
-    sections = {"forecaster": forecaster.section, "calibration": CALIBRATION, "interval": 1}
+    sections = {
+        "forecaster": forecaster.section,
+        "calibration": CALIBRATION,
+        "interval": 1,
+        "spans": [[0, recorded, recorded]],
+    }
     writer.publish(json.dumps(layout.to_manifest() | sections | {"kind": "model"}))
     return path

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
+
+SERIAL_COMMANDS = ("evaluate", "export", "forecast", "report")
 
 Output = Annotated[Path, Option("--output", "-o", help="Where the result goes.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
@@ -33,11 +35,18 @@ Device = Annotated[str, Option(help="Where to train, such as cpu or cuda.")]
 Window = Annotated[int | None, Option(help="How many snapshots the forecaster reads.")]
 
 
-def check_launcher() -> None:
+def check_launcher(context: Context) -> None:
     """Before any command imports mpi4py, which starts MPI."""
     from podleap import _core
 
     _core.check_launcher()
+    if context.invoked_subcommand in SERIAL_COMMANDS:
+        from podleap.parallel import launched_ranks
+
+        if launched_ranks() > 1:
+            raise _core.Error(
+                f"{context.invoked_subcommand} runs on one process. Start it without mpiexec."
+            )
 
 
 def world() -> Intracomm:

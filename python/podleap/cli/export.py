@@ -19,7 +19,7 @@ def export(
     from podleap._core import Error
     from podleap.model import load
     from podleap.report import products
-    from podleap.report.export import Target
+    from podleap.report.export import TRUNCATED, Target
     from podleap.snapshots.options import parse_slice
 
     target = Target(output, overwrite, conformation)
@@ -27,6 +27,7 @@ def export(
         if reading.keys() - {"times"}:
             raise Error("of the options for snapshots, only --times applies to a hybrid run.")
         products.export_run(run, parse_slice(reading.get("times"), "--times"), target)
+        say(TRUNCATED)
     elif stored_kind(sources[0]) == "model":
         if sources[1:] or reading:
             raise Error("a model is exported on its own, or with the log of a run that used it.")

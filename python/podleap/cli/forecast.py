@@ -17,11 +17,9 @@ def forecast(
     output: Output,
     *,
     steps: Annotated[int, Option(min=1, help="How many snapshots to forecast.")] = 80,
-    seed: Annotated[
-        int | None, Option(min=0, help="Adds noise from the model's residuals.")
-    ] = None,
+    seed: Annotated[int | None, Option(min=0, help="Lets the recording guide the rollout.")] = None,
     members: Annotated[
-        int, Option(min=1, help="An ensemble with noise. The fields are its mean.")
+        int, Option(min=1, help="An ensemble of guided rollouts. The fields are its mean.")
     ] = 1,
     engine: Engine = "auto",
     conformation: Conformation = False,
@@ -30,9 +28,9 @@ def forecast(
 ) -> None:
     """Continue the snapshots past their end, into HDF5 and XDMF. --times :N ends them sooner."""
     from podleap.model import load
-    from podleap.report.export import Target
+    from podleap.report.export import TRUNCATED, Target
     from podleap.report.products import export_forecast
 
     target = Target(output, overwrite, conformation)
     export_forecast(load(model, engine), open_data(sources, reading), target, steps, seed, members)
-    say(f"Wrote {steps} snapshots to {output}.")
+    say(f"Wrote {steps} snapshots to {output}.", TRUNCATED)

@@ -12,6 +12,7 @@ from podleap.cli.common import (
     Overwrite,
     Resume,
     Seed,
+    say,
     world,
 )
 from podleap.cli.report import Reference, say_report
@@ -51,7 +52,7 @@ def hybrid(
     from podleap.hybrid.host import Host
     from podleap.jet import Jet, load_case
     from podleap.metrics.jet import JetAxes
-    from podleap.outputs import prepare_folder, write_json
+    from podleap.outputs import owning, prepare_folder, write_json
     from podleap.parallel import Team
     from podleap.report.hybrid import write_run_report
     from podleap.runs.stored import REPORT_FILES, RUN_FILES
@@ -72,12 +73,14 @@ def hybrid(
         apply_settings(SettingsCheck(), chosen)
     if model:
         couple(Host(jet, comm), model, chosen, engine)
-    if not resume:
-        ours = (*RUN_FILES, *REPORT_FILES, "spun-up")
-        team.on_root(lambda: prepare_folder(output, overwrite, ours, keep=model))
+    with owning(output, team):
+        if not resume:
+            ours = (*RUN_FILES, *REPORT_FILES, "spun-up")
+            team.on_root(lambda: prepare_folder(output, overwrite, ours, keep=model))
+        jet.spin_up(output / "spun-up")
 
     run = run_hybrid(
-        jet.spin_up(output / "spun-up"),
+        jet,
         model,
         until,
         settings=chosen,
@@ -91,6 +94,9 @@ def hybrid(
         checkpoint_every=checkpoint_every,
         notes=jet.identity,
     )
+    if not run.stages:
+        say(repr(run))
+        return
     plain = None
     if control:
         plain = run_hybrid(

@@ -24,10 +24,14 @@ def _describe_fields(layout: Layout) -> list[str]:
 
 
 def describe_model(model: Model) -> list[str]:
+    from podleap._core import LONGEST_LEAP
+
     calibration, interval = model.manifest["calibration"], model.interval
 
     def aim(name: str) -> str:
         snapshots = calibration[f"{name}_snapshots"]
+        if snapshots and name == "statistics":
+            snapshots = LONGEST_LEAP
         return f"up to {snapshots} snapshots" if snapshots else "not met"
 
     return [

@@ -15,6 +15,7 @@ Reference = Annotated[Path | None, Option(help="A long recording to compare the 
 
 def say_report(summary: dict[str, Any], output: Path) -> None:
     from podleap.report.hybrid import statistics_table
+    from podleap.report.likeness import likeness_table
     from podleap.runs.results import describe_run
 
     say(
@@ -23,6 +24,12 @@ def say_report(summary: dict[str, Any], output: Path) -> None:
         f"Differences from the {summary['baseline']}, and sampling errors:",
     )
     say_table(statistics_table(summary))
+    if summary["likeness"]:
+        say(
+            "",
+            "The states. The solver would score 0 in the first column, and 1 in the rest:",
+        )
+        say_table(likeness_table(summary["likeness"]))
     say("", f"The report is {output / 'report.html'}.")
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from podleap._core import Error
 from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH
+from podleap.forecasters.lesson import has_torch
 from podleap.forecasters.recipes import RECIPES
 from podleap.forecasters.series import Series
 from podleap.outputs import PathLike
 
 PAPER_WINDOW = 64
 AUTO_WINDOW = 16
+EXPORT_SUFFIX = ".pt2"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Request:
             raise Error(
                 f'the forecaster "{self.forecaster}" is neither a file nor one of auto, '
                 f"{', '.join(DEFAULT_WIDTH)}."
+            )
+        if self.kind not in ("auto", "linear") and not has_torch():
+            raise Error(
+                "this forecaster needs PyTorch, which is not installed. Choose linear, or fit "
+                "elsewhere and copy the model here."
             )
         if self.kind in ("file", "module") and self.window is None:
             raise Error("a forecaster of your own needs --window: how many snapshots it reads.")
@@ -73,11 +79,6 @@ class Training:
     progress: bool = False
 
     def check(self, interval: float | None) -> None:
-        if find_spec("torch") is None:
-            raise Error(
-                "fitting needs PyTorch, which is not installed. "
-                "Fit elsewhere, and copy the model here."
-            )
         if self.recipe not in RECIPES:
             raise Error(f'the recipe is "{self.recipe}", but must be {" or ".join(RECIPES)}.')
         for name in ("epochs", "period", "tolerance"):

@@ -18,6 +18,8 @@ from podleap.fitting.reduction import Reduction, reduce_snapshots
 from podleap.fitting.selection import select
 from podleap.fitting.split import DEFAULT_SPLIT, split_in_time
 from podleap.fitting.storing import store_model
+from podleap.forecasters.forecaster import Forecaster
+from podleap.forecasters.lesson import Lesson, has_torch
 from podleap.forecasters.recipes import RECIPES
 from podleap.forecasters.series import Span
 from podleap.model import Model
@@ -49,6 +51,15 @@ def reduce_data(
     return reduce_snapshots(basis, spans)
 
 
+def _archive(forecaster: Forecaster, channels: int) -> bytes:
+    """The native engine runs a built-in model without one, so there it is optional."""
+    if forecaster.layers is None or not has_torch():
+        return forecaster.archive
+    from podleap.forecasters.learning.teaching import archive_of
+
+    return archive_of(forecaster, channels)
+
+
 def fit_reduced(
     reduction: Reduction,
     request: Request,
@@ -57,8 +68,6 @@ def fit_reduced(
     overwrite: bool,
     began: float,
 ) -> None:
-    from podleap.forecasters.learning.teaching import Lesson, archive_of
-
     slab, period = reduction.basis.slab, training.period
     team, interval = slab.team, slab.data.interval
     train, validation = reduction.series(period)
@@ -75,12 +84,12 @@ def fit_reduced(
         progress=training.progress,
     )
     with team.sharing_cores():
-        forecaster, selection = select(request, lesson, seen, team)
+        forecaster, selection = select(request, lesson, team)
     calibration = team.on_root(
-        lambda: calibrate(forecaster, reduction, seen, period, training.tolerance)
+        lambda: calibrate(forecaster, reduction, seen, training.tolerance, selection)
     )
     forecaster = replace(
-        forecaster, archive=team.on_root(lambda: archive_of(forecaster, train.channels.shape[1]))
+        forecaster, archive=team.on_root(lambda: _archive(forecaster, train.channels.shape[1]))
     )
     cost = {
         "snapshots": len(slab.data),
@@ -128,7 +137,8 @@ def fit(
         As for `compute_pod`, which here sees the training span only.
     forecaster
         "auto", "linear", "linear-mlp", "pod-dl" or "pod-rdl"; a `torch.nn.Module`, of which a copy
-        is trained on standardised coefficients; or a ready TorchScript file. Either of the last
+        is trained on standardised coefficients; or a ready file, of TorchScript or from
+        `torch.export` (.pt2). Either of the last
         two maps (batch, window, modes) to (batch, ahead, modes).
     layers, width, window, ahead
         The paper's L, H, T and t.

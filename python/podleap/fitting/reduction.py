@@ -16,8 +16,6 @@ from podleap.pod.scaling import STEADY
 
 # Of a group's mean variance. It keeps points that never moved from having an infinite say.
 VARIANCE_FLOOR = 1e-3
-# A point is quiet if its standard deviation is below this share of its mean.
-QUIET = 0.018
 FLOOR_QUANTILE = 1e-3
 
 
@@ -30,7 +28,6 @@ class Reduction:
     data_rows: Rows
     coefficients: Matrix
     energy: Matrix
-    anomaly: Matrix
     anomaly_weights: Matrix
     polymer_floor: float
     fluctuation: float
@@ -55,11 +52,7 @@ class Reduction:
 
 
 def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix:
-    """With these w, the anomaly is the fourth root of the sum of (w (x - mean)^2)^2.
-
-    Other parameters show most clearly where the training flow was quiet, as in the stress at an
-    inlet. Such points are few, so they get most of the weight, and the power is high.
-    """
+    """With these w, the anomaly is the fourth root of the sum of (w (x - mean)^2)^2."""
     slab, layout = basis.slab, basis.layout
     weights = np.empty(slab.size)
     for group in sorted({field.group for field in layout.values()}):
@@ -74,8 +67,7 @@ def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix
         # Groups are scaled alike, so a steady one is judged by the variance of the others.
         typical = fluctuation**2 / total if total else 1
         weights[points] = (metric[points] > 0) / (basis.variance[points] + VARIANCE_FLOOR * typical)
-    emphasis = np.minimum(QUIET**2 * basis.mean**2 * weights, 1) ** 2 + 1e-6
-    return np.asarray(weights * np.sqrt(emphasis / slab.team.sum(np.array([emphasis.sum()]))))
+    return np.asarray(weights / np.sqrt(layout.size))
 
 
 def _polymer_floor(basis: Basis, rows: Rows) -> float:
@@ -112,28 +104,24 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
     metric = slab.metric(basis.layout)
     mean_square = float(slab.team.sum(np.array([metric @ basis.mean**2]))[0])
     fluctuation = max(basis.total_energy / len(basis.coefficients), STEADY**2 * mean_square) ** 0.5
-    rarity = _anomaly_weights(basis, metric, fluctuation)
     held_out = np.setdiff1d(np.arange(len(rows)), packed.train_rows)
-    squares, coefficients = np.zeros((len(rows), 2)), np.zeros((len(rows), len(basis.modes)))
+    energy, coefficients = np.zeros(len(rows)), np.zeros((len(rows), len(basis.modes)))
     with slab.team.sharing_cores(), slab.team.together():
         for panel in slab.panels(rows):
             centred = panel.values - basis.mean[panel.local]
             coefficients[held_out] += (
                 centred[held_out] @ (basis.modes[:, panel.local] * metric[panel.local]).T
             )
-            squares[:, 0] += np.square(centred, out=centred) @ metric[panel.local]
-            squares[:, 1] += np.square(centred, out=centred) @ rarity[panel.local] ** 2
+            energy += np.square(centred, out=centred) @ metric[panel.local]
     coefficients = slab.team.sum(coefficients)
     coefficients[packed.train_rows] = basis.coefficients
-    energy, anomaly = slab.team.sum(squares).T
     return Reduction(
         basis,
         packed,
         rows,
         coefficients,
-        energy,
-        anomaly**0.25,
-        rarity,
+        slab.team.sum(energy),
+        _anomaly_weights(basis, metric, fluctuation),
         _polymer_floor(basis, split.train_rows),
         fluctuation,
     )

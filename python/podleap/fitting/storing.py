@@ -75,11 +75,10 @@ def store_model(
     add_table("library_coefficients", reduction.coefficients[rows])
     add_table("coefficients", reduction.coefficients)
     add_table("times", slab.data.times[reduction.data_rows, None])
-    add_table("residuals", forecaster.residuals.astype(np.float32))
-    add_table("climate_map", forecaster.climate_map.astype(np.float32))
     if forecaster.layers is not None:
         add_table("parameters", forecaster.weights[None])
-    writer.write_file("forecaster.pt", forecaster.archive)
+    if forecaster.archive:
+        writer.write_file("forecaster.pt", forecaster.archive)
 
     manifest = (
         basis.layout.to_manifest()

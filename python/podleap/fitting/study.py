@@ -59,7 +59,7 @@ def fit_study(
 ) -> dict[str, Path]:
     """Collective. Fits what `folder` still lacks, and returns each model's label and path."""
     training.check(data.interval)
-    Request(window=window).check()
+    Request(ENTRIES[0].kind, window=window).check()
     reduction = reduce_data(data, team, MANY_MODES, progress=training.progress)
     training = replace(training, workspace=folder / WORKSPACE)
     paths = {}

@@ -36,10 +36,8 @@ class Forecaster:
     """None for a user's own module, which only `archive` holds."""
     weights: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
     archive: bytes = b""
-    residuals: Matrix = field(default_factory=lambda: np.zeros((0, 1)))
-    """(any count, ahead * modes), from which noise is drawn."""
-    climate_map: Matrix = field(default_factory=lambda: np.zeros((0, 1)))
-    """Empty, or two affine maps of (modes + 1, modes) rows: into and out of a noisy rollout."""
+    guide: Series | None = None
+    """The recording that guides rollouts with a seed."""
     training: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -51,8 +49,10 @@ class Forecaster:
     @cached_property
     def _engine(self) -> _core.Forecaster:
         section = json.dumps(self.section | {"training": None})
+        guide = self.guide or Series(np.zeros((0, self.modes)), np.zeros(0), [])
+        runs = [(span.first, span.end) for span in guide.spans]
         return _core.Forecaster(
-            section, self.weights, self.archive, self.residuals, self.climate_map
+            section, self.weights, self.archive, guide.values, guide.times, runs
         )
 
     def __getstate__(self) -> dict[str, Any]:

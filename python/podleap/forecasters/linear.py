@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,9 @@ PENALTIES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 3e-2, 0.1, 0.3, 1
 MOST_INPUTS = 1024
 # A longer window must do better than this to be preferred.
 WORTHWHILE = 0.995
+# Below this error the linear model leaves a network nothing to gain.
+SOLVED = 2e-3
+LARGEST_KINK_GAIN, KINK_STEPS = 5, 100
 
 
 def regression_pairs(series: Series, window: int, ahead: int) -> tuple[Matrix, Matrix, Matrix]:
@@ -39,6 +43,24 @@ def _ridge_path(series: Series, window: int, ahead: int) -> Iterator[tuple[float
         yield penalty, matrix, targets.mean(axis=0) - matrix @ inputs.mean(axis=0)
 
 
+def _kink_gain(forecaster: Forecaster, validation: Validation) -> float:
+    """By how much it magnifies an offset between the halves of its window. After each leap one half
+    is forecast and the other the solver's, so a large gain feeds on its own errors."""
+    series, starts = validation.series, validation.starts[:8]
+    history = cut(series.values, starts, -forecaster.window, 0)
+    size = 1e-2 * history.std()
+    kinked = history.copy()
+    kinked[:, : (forecaster.window + 1) // 2] += np.random.default_rng(0).normal(
+        0, size, history[:, :1].shape
+    )
+    plain, disturbed = (
+        forecaster.rollout(one, KINK_STEPS, time=series.times[starts - 1])
+        for one in (history, kinked)
+    )
+    with np.errstate(all="ignore"):
+        return float(np.sqrt(np.square(disturbed - plain).mean(axis=(0, 2)).max()) / size)
+
+
 def default_windows(series: Series) -> list[int]:
     longest = min(series.longest // 4, MOST_INPUTS // series.channels.shape[1])
     return [window for window in WINDOWS if window <= max(longest, 1)]
@@ -51,9 +73,10 @@ def fit_linear(
     ahead: int,
     forcing: dict[str, float] | None,
 ) -> Forecaster:
-    """The window and penalty whose short rollouts on held-out snapshots err least."""
+    """The window and penalty whose short rollouts on held-out snapshots err least. A fit that is
+    good enough to leap along the trajectory must also be steady at a kink."""
 
-    def best_of(window: int) -> tuple[float, Forecaster]:
+    def fits_of(window: int) -> list[tuple[float, Forecaster]]:
         layers = Architecture("linear", series.channels.shape[1], window, ahead).layers()
         fits = (
             Forecaster(
@@ -68,13 +91,25 @@ def fit_linear(
             )
             for penalty, matrix, bias in _ridge_path(series, window, ahead)
         )
-        return min(((score(validation.errors(one)), one) for one in fits), key=lambda pair: pair[0])
+        return [(score(validation.errors(one)), one) for one in fits]
 
-    lowest, best = best_of(windows[0])
-    for error, candidate in map(best_of, windows[1:]):
-        if error < WORTHWHILE * lowest:
-            lowest, best = error, candidate
-    return best
+    def best_of(scored: list[list[tuple[float, Forecaster]]]) -> tuple[float, Forecaster]:
+        (lowest, best), *longer = (min(fits, key=lambda pair: pair[0]) for fits in scored if fits)
+        for error, candidate in longer:
+            if error < WORTHWHILE * lowest:
+                lowest, best = error, candidate
+        return lowest, best
+
+    scored = [fits_of(window) for window in windows]
+    lowest, best = best_of(scored)
+    if lowest >= SOLVED:
+        return best
+    steady = [
+        [pair for pair in fits if _kink_gain(pair[1], validation) <= LARGEST_KINK_GAIN]
+        for fits in scored
+    ]
+    best = best_of(steady)[1] if any(steady) else best
+    return replace(best, training=best.training | {"lowest_error": lowest})
 
 
 def score(errors: Matrix) -> float:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import json
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from podleap import _core
 from podleap._core import Error
-from podleap.fields import Polymer, as_bindings
+from podleap.fields import Passenger, Polymer, as_bindings
 from podleap.hybrid.host import Host
+from podleap.hybrid.overwriting import jump, restore, samples_of
+from podleap.hybrid.passengers import LeapFields
 from podleap.hybrid.recording import record_until
 from podleap.hybrid.tally import Tally
 from podleap.outputs import PathLike
@@ -21,6 +26,7 @@ from podleap.runs.stored import RunState, log_path
 
 LEARN_SNAPSHOTS = 1000
 LEARN_SPLIT = (0.75, 0.25, 0.0)
+UNCHANGED = "the bound fields have not changed"
 
 Settings = Mapping[str, Any] | PathLike
 
@@ -37,8 +43,17 @@ def apply_settings(target: _core.Coupler | _core.SettingsCheck, settings: list[S
 def couple(host: Host, model: PathLike, settings: list[Settings], engine: str) -> _core.Coupler:
     """Collective. Raises whatever is wrong with the model, the fields or the settings."""
     coupler = _core.Coupler(model, host.comm, engine)
-    has_polymer = any(isinstance(one, Polymer) for one in as_bindings(host.solver.fields()))
+    fields = as_bindings(host.solver.fields())
+    has_polymer = any(isinstance(one, Polymer) for one in fields)
     coupler.set("host_has_polymer", any(host.team.gather(has_polymer)))
+    own = [one.name for one in fields if isinstance(one, Passenger)]
+    passengers = sorted({name for names in host.team.gather(own) for name in names})
+    if passengers and not hasattr(host.solver, "advance_passengers"):
+        raise Error(
+            f'"{passengers[0]}" is a Passenger, so the solver needs a method '
+            "advance_passengers(start, end, fields_at)."
+        )
+    coupler.set("passengers", passengers)
     apply_settings(coupler, settings)
     host.show_fields(coupler)
     coupler.check()
@@ -85,8 +100,7 @@ class Driver:
     def restore(self, checkpoint: _core.Checkpoint) -> _core.Coupler | None:
         self.tally.counts = self.state.counts
         coupler = self.open_coupler() if self.state.recording_since is None else None
-        self.host.show_fields(checkpoint)
-        self.host.jump_to(checkpoint.restore(coupler), from_checkpoint=True)
+        restore(self.host, checkpoint, coupler)
         self.advance(self.host.time - self.state.origin)
         return coupler
 
@@ -102,17 +116,24 @@ class Driver:
 
     def take_sample(self, coupler: _core.Coupler) -> _core.Event:
         host, tally, on_probation = self.host, self.tally, coupler.on_probation
-        host.show_fields(coupler, tally.reader)
+        fields = host.show_fields(coupler, tally.reader)
         try:
             tally.add(tally.reader.read(), pending=on_probation)
         except Error:
             if not on_probation:  # Otherwise the Coupler sees the same, and rolls back.
                 raise
+        before = samples_of(fields)
         event = coupler.advance(host.time, self.until)
         if event.kind in ("commit", "rollback"):
             tally.end_probation(keep=event.kind == "commit")
-        if event.overwritten:
+        carry_along = getattr(host.solver, "advance_passengers", None)
+        if carry_along and event.kind == "leap" and not event.replay:
+            with host.team.together():
+                carry_along(event.start, event.time, LeapFields(coupler, fields))
+        if event.kind == "rollback":
             host.jump_to(event.time)
+        elif event.overwritten:
+            jump(host, event.time, fields, before)
         if self.on_event:
             with host.team.together():
                 self.on_event(event, coupler)
@@ -132,6 +153,7 @@ class Driver:
             if (
                 self.lesson_length
                 and not (event.trusted or event.on_probation)
+                and not event.reason.startswith(UNCHANGED)
                 and left > 1.1 * self.lesson_length
             ):
                 self.state.computed += 1
@@ -146,7 +168,8 @@ class Driver:
         self.state.recording_since = self.host.time
         self.save(None)
 
-    def learn(self, since: float, snapshots: int) -> None:
+    def learn(self, since: float, snapshots: int) -> bool:
+        """False if the run ends first. If the flow has become steady, it begins a new lesson."""
         from podleap.fitting import fit
 
         host, number = self.host, self.state.lessons
@@ -160,14 +183,28 @@ class Driver:
             overwrite=True,
         )
 
+        previous = np.zeros(0, np.float32)
+
         def after_each() -> None:
+            nonlocal previous
             host.show_fields(self.tally.reader)
-            self.tally.add(self.tally.reader.read(), pending=False)
+            snapshot = self.tally.reader.read()
+            self.tally.add(snapshot, pending=False)
+            stored = snapshot.astype(np.float32)
+            self.state.steady = all(host.team.gather(np.array_equal(stored, previous)))
+            previous = stored
             self.advance(self.interval)
             self.count_sample(None)
 
-        record_until(host, recorder, since + snapshots * self.interval, after_each)
+        last = since + snapshots * self.interval
+        record_until(host, recorder, min(last, self.until), after_each)
         self.save(None)
+        if last > self.until - self.interval / 2:
+            return False
+        if self.state.steady:
+            self.begin_lesson()
+            host.team.on_root(lambda: shutil.rmtree(recording))
+            return True
         options: dict[str, Any] = {
             "split": LEARN_SPLIT,
             "progress": False,
@@ -177,11 +214,13 @@ class Driver:
         self.book_time()
         self.state.models.append(model)
         self.state.recording_since = None
+        return True
 
     def run(self, coupler: _core.Coupler | None) -> None:
         while True:
-            if self.state.recording_since is not None:
-                self.learn(self.state.recording_since, self.lesson_length or LEARN_SNAPSHOTS)
+            while (since := self.state.recording_since) is not None:
+                if not self.learn(since, self.lesson_length or LEARN_SNAPSHOTS):
+                    return
             if coupler is None:
                 coupler = self.open_coupler()
                 # Left by a run that was killed before its first checkpoint with this model.

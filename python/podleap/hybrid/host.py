@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from podleap import _core
 from podleap.fields import Binding, BlowUp, Carried, Fields, as_bindings, bind_all
-from podleap.hybrid.uptake import Sample, check_uptake, sample_of
 from podleap.parallel import Team
 
 if TYPE_CHECKING:
@@ -17,8 +16,9 @@ if TYPE_CHECKING:
 
 
 class Solver(Protocol):
-    """It may also have `comm`; `time`, which is read at the start and set after a jump; and
-    `restart()`, which is called in place of `resume()` on a state from a checkpoint."""
+    """It may also have `comm`; `time`, which is read at the start and set after a jump;
+    `restart()`, which is called in place of `resume()` on a state from a checkpoint; and
+    `advance_passengers(start, end, fields_at)`, which takes each `Passenger` through a leap."""
 
     def fields(self) -> Fields: ...
     def stable_dt(self) -> float: ...
@@ -46,17 +46,13 @@ class Host:
         self.team = Team(self.comm)
         self.time = float(getattr(solver, "time", 0.0))
         self.solver_seconds = 0.0
-        # Until the solver has shown that it takes a state, a sample of its fields is kept.
-        self._takes_states = False
-        self._shown: tuple[Sequence[Binding], Sample] = [], {}
 
-    def show_fields(self, *targets: _core.Host) -> None:
+    def show_fields(self, *targets: _core.Host) -> Sequence[Binding]:
         """The solver is asked every time, since its buffers may have moved."""
         fields = as_bindings(self.solver.fields())
         for target in targets:
             bind_all(target, fields)
-        if not self._takes_states:
-            self._shown = fields, sample_of(fields)
+        return fields
 
     def show_coordinates(self, recorder: _core.Recorder) -> None:
         for field in as_bindings(self.solver.fields()):
@@ -103,12 +99,7 @@ class Host:
 
     def jump_to(self, time: float, *, from_checkpoint: bool = False) -> None:
         """Tells the solver that its fields were overwritten."""
-        fields, before = self._shown
-        written = None if self._takes_states else sample_of(fields)
         self.time = time
         if hasattr(self.solver, "time"):
             self.solver.time = time
         getattr(self.solver, "restart" if from_checkpoint else "resume", self.solver.resume)()
-        if written is not None:
-            after = sample_of(as_bindings(self.solver.fields()))
-            self._takes_states = check_uptake(before, written, after, self.team)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from podleap import _core
 from podleap.hybrid.host import Host, Solver, naming_checkpoint
+from podleap.hybrid.overwriting import restore
 from podleap.outputs import PathLike, check_same_run
 from podleap.progress import progress_bar
 
@@ -83,8 +84,7 @@ def record(
         resume=resuming,
     )
     if saved and resuming:
-        host.show_fields(saved)
-        host.jump_to(saved.restore(), from_checkpoint=True)
+        restore(host, saved)
     last = first + (snapshots - 1) * interval
 
     with progress_bar(

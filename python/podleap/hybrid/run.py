@@ -16,7 +16,7 @@ from podleap.hybrid.driver import LEARN_SNAPSHOTS, Driver, Settings, apply_setti
 from podleap.hybrid.host import Host, Solver, naming_checkpoint
 from podleap.hybrid.recording import CHECKPOINT_EVERY
 from podleap.model import Model
-from podleap.outputs import PathLike, check_same_run, prepare_folder, write_json
+from podleap.outputs import PathLike, check_same_run, owning, prepare_folder, write_json
 from podleap.progress import progress_bar
 from podleap.runs.results import HybridRun
 from podleap.runs.stored import REPORT_FILES, RUN_FILES, RunState, log_path, open_stage
@@ -146,54 +146,63 @@ def run_hybrid(
             else None
         )
     folder = team.on_root(lambda: Path(temporary.name if temporary else output or "").absolute())
-    checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm) if output is not None else None
-    earlier = checkpoint if checkpoint and checkpoint.exists else None
-    if earlier and not (resume or overwrite):
-        raise Error(f"a run already exists in {folder}. Ask to resume it, or to overwrite it.")
-    resuming = earlier if resume else None
-    if resuming:
-        state = _state_to_resume(resuming, model, notes, until)
-    else:
-        state = RunState(notes, host.time, [] if model is None else [str(Path(model).absolute())])
-        if overwrite:  # A mistake in the fields must show before anything is deleted.
-            _check_fields(host, model, chosen, engine)
-        in_the_way = (
-            ["summary.json"] if resume else [*RUN_FILES, *(REPORT_FILES if earlier else ())]
+    with owning(folder, team):
+        checkpoint = (
+            _core.Checkpoint(folder / "checkpoint", host.comm) if output is not None else None
         )
-        team.on_root(lambda: prepare_folder(folder, overwrite, in_the_way, keep=model))
-        if earlier:
-            checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm)
+        earlier = checkpoint if checkpoint and checkpoint.exists else None
+        if earlier and not (resume or overwrite):
+            raise Error(f"a run already exists in {folder}. Ask to resume it, or to overwrite it.")
+        resuming = earlier if resume else None
+        if resuming:
+            state = _state_to_resume(resuming, model, notes, until)
+        else:
+            state = RunState(
+                notes, host.time, [] if model is None else [str(Path(model).absolute())]
+            )
+            if overwrite:  # A mistake in the fields must show before anything is deleted.
+                _check_fields(host, model, chosen, engine)
+            in_the_way = (
+                ["summary.json"] if resume else [*RUN_FILES, *(REPORT_FILES if earlier else ())]
+            )
+            team.on_root(lambda: prepare_folder(folder, overwrite, in_the_way, keep=model))
+            if earlier:
+                checkpoint = _core.Checkpoint(folder / "checkpoint", host.comm)
 
-    with progress_bar("Hybrid run", until - state.origin, progress and team.is_root) as advance:
-        driver = Driver(
-            host,
-            folder,
-            until,
-            interval,
-            engine,
-            chosen,
-            learn_snapshots if learning else None,
-            options,
-            checkpoint,
-            checkpoint_every,
-            on_event,
-            state,
-            advance,
+        with progress_bar("Hybrid run", until - state.origin, progress and team.is_root) as advance:
+            driver = Driver(
+                host,
+                folder,
+                until,
+                interval,
+                engine,
+                chosen,
+                learn_snapshots if learning else None,
+                options,
+                checkpoint,
+                checkpoint_every,
+                on_event,
+                state,
+                advance,
+            )
+            coupler = driver.restore(resuming) if resuming else None
+            if model is None and not resuming:
+                driver.begin_lesson()
+            with naming_checkpoint(checkpoint):
+                driver.run(coupler)
+
+        with team.together():
+            stages = [
+                open_stage(
+                    Model(folder / name, keep=(temporary, model)),
+                    log_path(folder, number),
+                    learnt=state.is_learnt(number),
+                )
+                for number, name in enumerate(state.models, 1)
+            ]
+        tally, seconds = driver.tally, team.gather(state.seconds)[0]
+        run = HybridRun(
+            tally.layout, stages, tally.counts[0], tally.whole(), host.time, seconds, state.computed
         )
-        coupler = driver.restore(resuming) if resuming else None
-        if model is None and not resuming:
-            driver.begin_lesson()
-        with naming_checkpoint(checkpoint):
-            driver.run(coupler)
-
-    with team.together():
-        stages = [
-            open_stage(Model(folder / name, keep=(temporary, model)), log_path(folder, number))
-            for number, name in enumerate(state.models, 1)
-        ]
-    tally, seconds = driver.tally, team.gather(state.seconds)[0]
-    run = HybridRun(
-        tally.layout, stages, tally.counts[0], tally.whole(), host.time, seconds, state.computed
-    )
-    team.on_root(lambda: write_json(folder / "summary.json", run.summary))
-    return run
+        team.on_root(lambda: write_json(folder / "summary.json", run.summary))
+        return run

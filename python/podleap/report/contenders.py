@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from podleap._core import Error
 from podleap.arrays import Matrix, Rows, blocks
@@ -38,18 +39,27 @@ def project_rows(model: Model, data: Snapshots, rows: Rows) -> Matrix:
     )
 
 
-def _first_unseen(model: Model, values: Matrix, run: range) -> int:
+def _first_unseen(model: Model, values: Matrix, times: Matrix, run: range) -> int:
     """The row after the last one of this run that the model was fitted or validated on."""
     seen, mine = model.array("coefficients"), values[run.start : run.stop]
     tolerance = 1e-4 * np.sqrt(np.square(seen).sum(axis=1).mean())
+    seen_times, own_times = model.array("times")[:, 0], times[run.start : run.stop]
+
+    def same(states: Matrix, state: Matrix) -> NDArray[np.bool_]:
+        return np.asarray(np.linalg.norm(states - state, axis=1) < tolerance)
+
     unseen = run.start
     for first, _, end in model.spans:
         # Either the data reaches the end of the span, or it stops inside it.
-        if (ends := np.flatnonzero(np.linalg.norm(mine - seen[end - 1], axis=1) < tolerance)).size:
-            unseen = max(
-                unseen, run.start + int(ends[np.abs(ends - (end - 1 - first)).argmin()]) + 1
-            )
-        elif (np.linalg.norm(seen[first:end] - mine[-1], axis=1) < tolerance).any():
+        ends, stops = same(mine, seen[end - 1]), same(seen[first:end], mine[-1])
+        if same(seen[first : end - 1], seen[end - 1]).any():
+            # A periodic flow repeats its states, so only their times tell them apart.
+            moment = 1e-3 * (model.interval or 1)
+            ends &= np.abs(own_times - seen_times[end - 1]) < moment
+            stops &= np.abs(seen_times[first:end] - own_times[-1]) < moment
+        if ends.any():
+            unseen = max(unseen, run.start + int(np.flatnonzero(ends)[-1]) + 1)
+        elif stops.any():
             unseen = run.stop
     return unseen
 
@@ -106,7 +116,9 @@ def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
     spans = [
         Span(
             run.start,
-            max(_first_unseen(model, values[key], run) for key, model in bases.items()),
+            max(
+                _first_unseen(one, values[_pod_of(one)], data.times, run) for one in models.values()
+            ),
             run.stop,
         )
         for run in data.spans

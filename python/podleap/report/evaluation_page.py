@@ -48,7 +48,7 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
         ),
         Section(
             "Coefficients",
-            "From the first start, without noise.",
+            "From the first start, without a seed.",
             figures={"coefficients": figures.coefficients(measures, styles)},
         ),
         Section(
@@ -58,7 +58,7 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
         ),
     ]
     if metrics["jet"]:
-        text = f"From the time mean of the test span, and of noisy rollouts of {LONG_STEPS} steps."
+        text = f"From the time mean of the test span, and of guided rollouts of {LONG_STEPS} steps."
         sections.append(
             Section(
                 "Centreline velocity and thickness",

@@ -12,9 +12,10 @@ from podleap._core import Error
 from podleap.arrays import Array, Matrix, blocks
 from podleap.layout import Layout
 from podleap.outputs import check_free, replacing
-from podleap.report.xdmf import describe_in_xdmf
+from podleap.report.xdmf import CUT_OFF, describe_in_xdmf
 
 Fields = Mapping[str, Array]
+TRUNCATED = f"These fields are made of the POD modes alone. The RMS that they lack is in {CUT_OFF}."
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Target:
                     )[stretch] = values
             for name, field in layout.items():
                 dataset = file[series + name]
+                if CUT_OFF in file:
+                    dataset.attrs["comment"] = TRUNCATED
                 dataset.dims[0].label = "mode" if series else "t"
                 for axis, line in enumerate(field.coordinates):
                     dataset.dims[axis + 1].label = label = f"{name}.{'xyz'[axis]}".replace("/", ".")

@@ -119,7 +119,7 @@ def spectra(result: Mapping[str, Any], styles: Styles) -> Figure:
         axes.set(
             xlabel="frequency",
             ylabel="power density",
-            title=f"{result['probe']}, {key.replace('_', ' ')}",
+            title=f"{result['probe']}, {'guided' if key == 'with_noise' else 'plain'} rollouts",
         )
         axes.set_ylim(truth.min() / 100, truth.max() * 10)
         log_axes(axes, "xy")

@@ -18,8 +18,9 @@ from podleap.metrics.moments import Moments
 from podleap.outputs import PathLike, check_free, replacing
 from podleap.report.drawing import STYLE, Plane, add_legend, draw_fields, line_styles, panels
 from podleap.report.figures import draw_jet
+from podleap.report.likeness import draw_portraits, likeness_figure, likeness_table
 from podleap.report.page import Section, Table, number, write_page
-from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, Comparison, compare, moments_of
+from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, Comparison, Reference, compare
 from podleap.runs.log import Log
 from podleap.runs.results import HybridRun, describe_run
 from podleap.runs.stored import REPORT_FILES, load_run
@@ -47,8 +48,13 @@ def statistics_table(summary: Mapping[str, Any]) -> Table:
             else difference
         )
 
-    return [["", "snapshots", *(LABELS[key] for key in keys)]] + [
-        [name, str(row["snapshots"]), *(cell(row, key) for key in keys)]
+    return [["", "snapshots", "by the solver", *(LABELS[key] for key in keys)]] + [
+        [
+            name,
+            str(row["snapshots"]),
+            str(row["solver_snapshots"]),
+            *(cell(row, key) for key in keys),
+        ]
         for name, row in rows.items()
     ]
 
@@ -61,7 +67,7 @@ def _overview(comparison: Comparison, log: Log) -> Figure:
         )
     )
     layout, field = statistics.layout, velocity_fields(statistics.layout)[0]
-    figure, grid = panels(4 if statistics.jet else 3, len(shown), height=2.1)
+    figure, grid = panels(5 if statistics.jet else 4, len(shown), height=2.1)
     draw_fields(
         grid[0],
         field,
@@ -77,18 +83,19 @@ def _overview(comparison: Comparison, log: Log) -> Figure:
         f"RMS {field.name}",
     )
     places = grid[0, 0].get_gridspec()
-    for axes in grid[2:].ravel():
+    draw_portraits(grid[2], {name: comparison.series.get(name, np.zeros((0, 2))) for name in shown})
+    for axes in grid[3:].ravel():
         axes.remove()
 
     times, coefficients, rom = log.times, log.coefficients, log.rom
     first_mode = coefficients[:, 0] if len(times) else times
-    axes = figure.add_subplot(places[2, :])
+    axes = figure.add_subplot(places[3, :])
     axes.plot(times, first_mode, color="tab:blue", linewidth=0.7, label="ROM")
     axes.plot(times, np.where(rom, np.nan, first_mode), color="tab:red", linewidth=1.6, label="DNS")
     axes.set(xlabel="time", ylabel="first coefficient")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
     if statistics.jet:
-        pair = places[3, :].subgridspec(1, 2).subplots()
+        pair = places[4, :].subgridspec(1, 2).subplots()
         draw_jet(
             pair,
             {name: vars(statistics.profile(one)) for name, one in moments.items()},
@@ -96,6 +103,23 @@ def _overview(comparison: Comparison, log: Log) -> Figure:
         )
         add_legend(figure, pair[0])
     return figure
+
+
+def _likeness_sections(comparison: Comparison, interval: float) -> list[Section]:
+    if not comparison.likeness:
+        return []
+    text = (
+        f"The coefficients beside those of the {comparison.baseline}. Distribution is the "
+        "Wasserstein distance of the leading ones, in standard deviations. The solver itself "
+        "scores 1 in the other columns: the largest norm, the share of states beyond its 99th "
+        "percentile, the second difference in time, and the distance to its nearest state. Novelty "
+        "is the distance to the nearest recorded state: 0 for a copy of the recording, and 1 for a "
+        "new run."
+    )
+    figures = {"likeness": likeness_figure(comparison.series, interval)}
+    return [
+        Section("Does it look like the flow?", text, likeness_table(comparison.likeness), figures)
+    ]
 
 
 def _write_statistics(path: Path, layout: Layout, moments: Mapping[str, Moments], log: Log) -> None:
@@ -110,11 +134,13 @@ def _write_statistics(path: Path, layout: Layout, moments: Mapping[str, Moments]
 def write_run_report(
     folder: Path, run: HybridRun, control: HybridRun | None, reference: Any, jet: JetAxes | None
 ) -> dict[str, Any]:
-    known = None if reference is None else open_snapshots(reference)
-    comparison = compare(run, control, (moments_of(known), known.layout) if known else None, jet)
+    model = run.stages[-1].model
+    known = None if reference is None else Reference.of(open_snapshots(reference), model)
+    comparison = compare(run, control, known, jet)
     summary: dict[str, Any] = run.summary | {
         "baseline": comparison.baseline,
         "statistics": comparison.table,
+        "likeness": comparison.likeness,
         "equal_cost_seconds": control.summary.get("wall_seconds") if control else None,
     }
     log = run.stages[-1].log
@@ -130,11 +156,13 @@ def write_run_report(
             Section(
                 "Statistics",
                 f"Relative differences from the {comparison.baseline}, with the sampling error of "
-                "each row. Differences of that size are chance. No control costs more than the "
-                "hybrid run and its training.",
+                "each row. Differences of that size are chance. Leapt snapshots add no evidence, "
+                "so the hybrid run's error includes that of its recording. No control costs more "
+                "than the hybrid run and its training.",
                 statistics_table(summary),
                 {"overview": _overview(comparison, log)},
             ),
+            *_likeness_sections(comparison, model.interval or 1.0),
             Section("Decisions", "Each one is in the log, with its time.", reasons),
         ]
         write_page(folder, "Hybrid run", describe_run(summary), sections)

@@ -5,11 +5,19 @@ from __future__ import annotations
 import numpy as np
 
 from podleap._core import Error
+from podleap.arrays import Array
 from podleap.model import Model
 from podleap.report.contenders import project_rows
 from podleap.report.export import Fields, Target
+from podleap.report.xdmf import CUT_OFF
 from podleap.runs import HybridRun
 from podleap.snapshots import Snapshots
+
+
+def _cut_off(model: Model) -> Fields:
+    """What fields that are made of the modes alone lack."""
+    missing = model.layout.split(np.sqrt(model.array("residual_variance")[0]))
+    return {f"{CUT_OFF}/{name}": values for name, values in missing.items()}
 
 
 def export_snapshots(data: Snapshots, target: Target) -> None:
@@ -51,11 +59,12 @@ def export_run(run: HybridRun, chosen: slice, target: Target) -> None:
     rows = np.arange(len(run.times))[chosen]
     if not len(rows):
         raise Error("the run has no such snapshots.")
-    extras = {"rom": run.leapt[rows]} | {
+    extras: dict[str, Array] = {"rom": run.leapt[rows]} | {
         f"{kind}/{name}": values
         for kind, fields in (("mean", run.mean), ("rms", run.rms))
         for name, values in fields.items()
     }
+    extras |= _cut_off(run.stages[-1].model)
     floor = min(stage.model.manifest["polymer_floor"] for stage in run.stages)
     target.write(run.layout, run.times[rows], lambda some: run.fields(rows[some]), extras, floor)
 
@@ -92,6 +101,6 @@ def export_forecast(
         model.layout,
         times,
         lambda rows: model.reconstruct(mean[rows]),
-        {"forecast/coefficients": coefficients},
+        {"forecast/coefficients": coefficients, **_cut_off(model)},
         model.manifest["polymer_floor"],
     )

@@ -43,7 +43,7 @@ def _about(name: str, result: Mapping[str, Any], results: Mapping[str, Mapping[s
         versus = f"Against the linear baseline its error is {', '.join(parts)}."
     kept = (
         f"{number(result['variance_kept'], '.0%')} of the variance, and "
-        f"{number(result['variance_kept_with_noise'], '.0%')} with noise"
+        f"{number(result['variance_kept_with_noise'], '.0%')} when guided"
     )
     return f"{opening} {versus} Late in a rollout it keeps {kept}."
 
@@ -69,7 +69,7 @@ def score_table(results: Mapping[str, Mapping[str, Any]]) -> Table:
         *(f"error at {step}" for step in steps),
         "horizon of skill",
         "variance kept",
-        "with noise",
+        "when guided",
         f"eps({last})",
     ]
     return [header] + [

@@ -10,6 +10,9 @@ import numpy as np
 from podleap.arrays import Matrix
 from podleap.layout import FieldLayout, Layout
 
+# The group of a file that holds the RMS that its fields lack, if they are made of modes alone.
+CUT_OFF = "cut_off_rms"
+
 
 def _grids(layout: Layout) -> list[list[FieldLayout]]:
     grids: dict[str, list[FieldLayout]] = {}
@@ -64,7 +67,7 @@ def describe_in_xdmf(
                 view = h5py.VirtualLayout(shape, whole.dtype)
                 view[...] = h5py.VirtualSource(".", whole.name, whole.shape)[step]
                 shown = {field.name: file.create_virtual_dataset(f"xdmf/{field.name}/{step}", view)}
-                for kind in ("mean", "rms"):
+                for kind in ("mean", "rms", CUT_OFF):
                     if isinstance(file.get(kind), h5py.Group) and field.name in file[kind]:
                         shown[f"{kind} {field.name}"] = file[kind][field.name]
                 for label, dataset in shown.items():

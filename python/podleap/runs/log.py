@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ class Log:
     coefficients: Matrix
     rom: NDArray[np.bool_]
     """True for a forecast snapshot, false for one that the solver computed."""
+    unverified: list[float]
+    """When each leap began whose probation a restart from the host's own files cut short."""
 
 
 def _events_in(path: PathLike, length: int | None) -> list[dict[str, Any]]:
@@ -46,6 +49,12 @@ def read_log(path: PathLike, length: int | None = None) -> Log:
     events = _events_in(path, length)
     standing: list[tuple[float, list[float], bool]] = []
     pending: list[tuple[float, list[float], bool]] = []
+    unverified = [
+        next(leap for leap in reversed(events[: number + 1]) if leap["kind"] == "leap")["start"]
+        for number, (event, following) in enumerate(pairwise(events))
+        if event["on_probation"]
+        and not (following["on_probation"] or following["kind"] in ("commit", "rollback"))
+    ]
     for event in events:
         if event["kind"] == "rollback":
             pending = []
@@ -58,4 +67,4 @@ def read_log(path: PathLike, length: int | None = None) -> Log:
             standing += pending
             pending = []
     times, coefficients, rom = (np.array([row[part] for row in standing]) for part in range(3))
-    return Log(events, times, coefficients, rom.astype(bool))
+    return Log(events, times, coefficients, rom.astype(bool), unverified)

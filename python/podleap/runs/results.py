@@ -24,6 +24,8 @@ class Stage:
 
     model: Model
     log: Log
+    learnt: bool = False
+    """Whether the run itself recorded and fitted the model."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,17 +88,18 @@ class HybridRun:
     @property
     def times(self) -> Matrix:
         """Of the snapshots that a model has seen or forecast."""
-        return np.concatenate([stage.log.times for stage in self.stages])
+        return np.concatenate([np.zeros(0), *(stage.log.times for stage in self.stages)])
 
     @property
     def leapt(self) -> NDArray[np.bool_]:
         """Which of `times` are forecasts."""
-        return np.concatenate([stage.log.rom for stage in self.stages])
+        return np.concatenate([np.zeros(0, bool), *(stage.log.rom for stage in self.stages)])
 
     def fields(self, rows: Any = slice(None)) -> dict[str, Array]:
-        """The snapshots at `times[rows]`, time first, as far as the modes hold them."""
+        """The snapshots at `times[rows]`, time first, as far as the modes hold them. They lack the
+        small scales, whose variance `rms` includes."""
         wanted = np.atleast_1d(np.arange(len(self.times))[rows])
-        dtype = self.stages[0].model.dtype
+        dtype = self.stages[0].model.dtype if self.stages else float
         fields = self.layout.split(np.empty((len(wanted), self.layout.size), dtype))
         first = 0
         for stage in self.stages:
@@ -116,11 +119,15 @@ class HybridRun:
         costs = [stage.model.manifest["cost"] for stage in self.stages]
         recording = per_snapshot * sum(cost["snapshots"] for cost in costs)
         fitting = sum(cost["fit_seconds"] for cost in costs)
+        # A model that the run learnt is in its wall time already, and its snapshots count.
+        given = costs[: len(costs) - sum(stage.learnt for stage in self.stages)]
+        training = sum(per_snapshot * cost["snapshots"] + cost["fit_seconds"] for cost in given)
         return {
             "wall_seconds": seconds["wall"],
             "solver_seconds": seconds["solver"],
             "dns_seconds_per_snapshot": per_snapshot,
             "speed_up": per_snapshot * snapshots / seconds["wall"],
+            "speed_up_with_training": per_snapshot * snapshots / (seconds["wall"] + training),
             "equal_cost_snapshots": max(round(seconds["wall"] / max(per_snapshot, 1e-9)), 1),
             "recording_seconds": recording,
             "fit_seconds": fitting,
@@ -130,16 +137,21 @@ class HybridRun:
     @property
     def summary(self) -> dict[str, Any]:
         """Counts of snapshots, events and their reasons, and the costs."""
-        kinds = Counter(event["kind"] for event in self.events)
+        events = [event for event in self.events if not event.get("replay")]
+        kinds = Counter(event["kind"] for event in events)
+        replays = [one for one in self.events if one.get("replay") and not one["on_probation"]]
         leapt = int(self.leapt.sum())
         snapshots = self.dns_snapshots + leapt
         return {
             "time": self.time,
             "snapshots": {"all": snapshots, "dns": self.dns_snapshots, "rom": leapt},
             "events": {kind: kinds[kind] for kind in ("leap", "commit", "rollback", "decline")},
+            "unverified": [time for stage in self.stages for time in stage.log.unverified],
+            "replays": len(replays),
+            "defect": replays[-1]["defect"] if replays else None,
             "reasons": Counter(
                 event["reason"].partition(": ")[0].partition(" at step")[0].partition(" by step")[0]
-                for event in self.events
+                for event in events
             ),
             "models": [str(stage.model.path) for stage in self.stages],
         } | self._costs(snapshots)
@@ -156,8 +168,15 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
             f"{events['rollback']} were rolled back and {events['decline']} declined."
         )
     else:
-        usual = max(summary["reasons"], key=summary["reasons"].get, default="the run is too short")
+        silent = "the run is too short" if summary["models"] else "the flow is steady"
+        usual = max(summary["reasons"], key=summary["reasons"].get, default=silent)
         leaps = f"No leap stands. The usual reason: {usual}."
+    for time in summary["unverified"]:
+        leaps += f" The leap from t = {time:g} is unverified: the host restarted during probation."
+    if summary["defect"] is not None:
+        leaps += (
+            f" The last of {summary['replays']} replays had a defect of {summary['defect']:.1e}."
+        )
     if "wall_seconds" not in summary:
         return [f"{counts['all']} snapshots, up to t = {summary['time']:g}. {leaps}"]
     wall, speed_up = summary["wall_seconds"], summary["speed_up"]
@@ -168,6 +187,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
         f"{speed_up * wall:.1f} s: a speed-up of {speed_up:.1f}. {leaps}",
         f"Recording the training snapshots costs {summary['recording_seconds']:.0f} s and fitting "
         f"{summary['fit_seconds']:.0f} s, which "
-        + (f"a run of {even} snapshots wins back." if even else "this run does not win back."),
+        + (f"a run of {even} snapshots wins back." if even else "this run does not win back.")
+        + f" With them counted, the gain is {summary['speed_up_with_training']:.1f}.",
         *([f"The plain DNS of equal cost took {control:.1f} s."] if control else []),
     ]

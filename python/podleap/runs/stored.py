@@ -23,7 +23,7 @@ RUN_FILES = (
     "learnt/model-[0-9]*",
     "learnt/training-[0-9]*/*.checkpoint",
 )
-REPORT_FILES = ("report.html", "statistics.h5", "figures/overview.png")
+REPORT_FILES = ("report.html", "statistics.h5", "figures/overview.png", "figures/likeness.png")
 # Carried fields of the checkpoint: the DNS stretches' mean and variance, then those on probation.
 MOMENT_FIELDS = [f"podleap.moments.{number}" for number in range(4)]
 
@@ -37,18 +37,26 @@ class RunState:
     models: list[str]
     lessons: int = 0
     recording_since: float | None = None
+    steady: bool = False
+    """Whether the last two snapshots of that recording are the same."""
     computed: int = 0
     counts: list[int] = field(default_factory=lambda: [0, 0])
     seconds: dict[str, float] = field(
         default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0}
     )
 
+    def is_learnt(self, stage: int) -> bool:
+        """Learnt models lie inside the run's folder, and are named from there."""
+        return not Path(self.models[stage - 1]).is_absolute()
+
 
 def log_path(folder: Path, stage: int) -> Path:
     return folder / f"log-{stage}.jsonl"
 
 
-def open_stage(model: Model, path: Path, length: int | None = None) -> Stage:
+def open_stage(
+    model: Model, path: Path, length: int | None = None, *, learnt: bool = False
+) -> Stage:
     log, own = read_log(path, length), _core.Folder(model).fingerprint("modes")
     for event in log.events:
         if event.get("basis", own) != own or len(event["coefficients"][0]) != model.modes:
@@ -56,7 +64,7 @@ def open_stage(model: Model, path: Path, length: int | None = None) -> Stage:
                 f"{path} was written with another model than the one now at {model.path}. "
                 "Name the model that the run used."
             )
-    return Stage(model, log)
+    return Stage(model, log, learnt)
 
 
 def _from_log(path: Path, model: PathLike | None) -> HybridRun:
@@ -97,7 +105,12 @@ def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
         raise Error(f"the model of {folder} is no longer at {models[0]}. Name it as well.")
     lengths = {len(models): (manifest["coupler"] or {}).get("log_length")}
     stages = [
-        open_stage(Model(place), log_path(folder, number), lengths.get(number))
+        open_stage(
+            Model(place),
+            log_path(folder, number),
+            lengths.get(number),
+            learnt=state.is_learnt(number),
+        )
         for number, place in enumerate(models, 1)
     ]
     bound, carried = (Layout.from_manifest(manifest["host"][part]) for part in ("bound", "carried"))

@@ -6,6 +6,7 @@ import copy
 import io
 import warnings
 import zipfile
+from pathlib import Path
 
 import torch
 from torch import nn
@@ -23,6 +24,12 @@ def _without_debug_records(archive: io.BytesIO) -> bytes:
     return cleaned.getvalue()
 
 
+def _saved(scripted: nn.Module) -> bytes:
+    buffer = io.BytesIO()
+    torch.jit.save(scripted, buffer)
+    return _without_debug_records(buffer)
+
+
 def to_archive(module: nn.Module, window: int, channels: int) -> bytes:
     module = copy.deepcopy(module).cpu().eval()
     with warnings.catch_warnings(action="ignore"):
@@ -34,9 +41,33 @@ def to_archive(module: nn.Module, window: int, channels: int) -> bytes:
             scripted = torch.jit.trace(module, torch.ones(2, window, channels))
             if not torch.allclose(scripted(other), module(other), rtol=1e-4, atol=1e-5):
                 raise Error(f"the module can be neither scripted nor traced: {refusal}") from None
-        buffer = io.BytesIO()
-        torch.jit.save(scripted, buffer)
-    return _without_debug_records(buffer)
+        return _saved(scripted)
+
+
+class _InBatches(nn.Module):
+    """Runs a module whose batch size is fixed on a batch of any size."""
+
+    def __init__(self, inner: nn.Module, batch: int) -> None:
+        super().__init__()
+        self.inner, self.batch = inner, batch
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        count = windows.shape[0]
+        padded = torch.cat([windows, windows[:1].expand(-count % self.batch, -1, -1)])
+        return torch.cat([self.inner(part) for part in padded.split(self.batch)])[:count]
+
+
+def export_to_archive(path: Path) -> bytes:
+    """LibTorch cannot run a file of torch.export, so it is traced once, here."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            program = torch.export.load(path)
+            (example,), _ = program.example_inputs
+            traced = torch.jit.trace(program.module(), example)
+        except Exception as failure:
+            raise Error(f"cannot use {path} as a forecaster: {failure}") from None
+        fixed = not program.range_constraints
+        return _saved(torch.jit.script(_InBatches(traced, len(example))) if fixed else traced)
 
 
 def from_archive(archive: bytes) -> nn.Module:

@@ -6,8 +6,7 @@ import copy
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -21,25 +20,12 @@ from podleap.forecasters.learning.network import Scale, build_network, flat_weig
 from podleap.forecasters.learning.script import to_archive
 from podleap.forecasters.learning.training import Task, Trainer, Unroll, train
 from podleap.forecasters.learning.unrolling import unroll_causally, unroll_windows
-from podleap.forecasters.recipes import AUTHORS, CORRECTION, Recipe
+from podleap.forecasters.lesson import Lesson
+from podleap.forecasters.recipes import AUTHORS, CORRECTION
 from podleap.forecasters.series import Series
 from podleap.progress import progress_bar
 
 POSITIONS_PER_BATCH = 512
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What every network of one fit is trained on, and how."""
-
-    train: Series
-    validation: Series
-    forcing: dict[str, float] | None
-    recipe: Recipe
-    seed: int
-    device: str
-    workspace: Path | None
-    progress: bool
 
 
 @contextmanager
@@ -185,8 +171,12 @@ def train_own(own: object, window: int, ahead: int, lesson: Lesson) -> Forecaste
 
 
 def archive_of(forecaster: Forecaster, channels: int) -> bytes:
+    """Empty where this release of torch or Python can no longer write TorchScript."""
     if forecaster.layers is None:
         return forecaster.archive
     with _private_torch(0, "cpu"):
         network = build_network(forecaster.layers, channels, forecaster.window, forecaster.weights)
-        return to_archive(network, forecaster.window, channels)
+        try:
+            return to_archive(network, forecaster.window, channels)
+        except Exception:
+            return b""

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "coupling/open_model.hpp"
+
+namespace podleap {
+
+/// Turns the end of a forecast into a whole state in the host's fields. All calls are collective,
+/// and need a settled model. Slabs are in the order of `StateMap::fast_blocks`.
+class StateWriter {
+ public:
+  /// Which stored snapshots a leap draws on; -1 for none.
+  struct Sources {
+    /// The one nearest to the end, whose small scales the new state gets.
+    Index at_end = -1;
+    /// The one nearest to the start. With it, the new state keeps whatever else the modes miss.
+    Index at_start = -1;
+  };
+
+  /// Learns from some stored snapshots what the recorded fields have in common.
+  StateWriter(OpenModel& model, const StateMap& state);
+
+  /// The residual of a state of the recorded flow stays below this.
+  [[nodiscard]] double recorded_residual() const { return recorded_residual_; }
+
+  /// The norm of the smallest change that would give the host's fields the totals that the
+  /// recording conserves, such as a mass or a flow rate.
+  [[nodiscard]] double imbalance() const;
+
+  /// Writes a stored snapshot as it was recorded.
+  void write_snapshot(Index snapshot) const;
+
+  /// `start` and `end` are the coefficients of the host's state and of the forecast.
+  void write_leap(const double* start, const double* end, const Sources& sources) const;
+
+ private:
+  struct Range {
+    double lowest = std::numeric_limits<double>::infinity();
+    double highest = -std::numeric_limits<double>::infinity();
+  };
+  /// One component of one block: a part of a slab that lies in a single field.
+  struct Piece {
+    Index field;
+    Index first;
+    Index end;
+  };
+
+  [[nodiscard]] std::vector<Piece> pieces() const;
+  [[nodiscard]] std::vector<double> expand(const double* coefficients) const;
+  [[nodiscard]] std::vector<double> detail(Index snapshot) const;
+  [[nodiscard]] std::vector<double> stored(Index snapshot) const;
+  [[nodiscard]] std::vector<double> read() const;
+  void write(const std::vector<double>& values) const;
+
+  template <class Integrand>
+  [[nodiscard]] std::vector<double> totals(const Integrand& integrand) const;
+  void widen(std::vector<Range>& ranges, const std::vector<double>& values) const;
+  [[nodiscard]] std::vector<Range> with_margins(std::vector<Range> ranges) const;
+  [[nodiscard]] double share_within(const std::vector<Range>& ranges,
+                                    const std::vector<double>& base,
+                                    const std::vector<double>& wanted) const;
+  void restore_totals(std::vector<double>& values, const std::vector<double>& wanted) const;
+
+  OpenModel& model_;
+  const StateMap& state_;
+  std::vector<double> coefficients_;  // of the stored snapshots
+  double recorded_residual_ = 0;
+  std::vector<Range> ranges_;
+  std::vector<double> recorded_totals_;
+  std::vector<bool> conserved_;
+};
+
+}  // namespace podleap
