@@ -52,8 +52,8 @@ sanitize: .venv/ready
 	$(SYSTEM_CMAKE) -B build/sanitize -DPODLEAP_TESTS=ON -DPODLEAP_WERROR=OFF -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_FLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 	$(BIN)/cmake --build build/sanitize -- --silent
-	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --exclude-regex 'guest|ranks'
-	$(OPEN_MPI) ASAN_OPTIONS=detect_leaks=0 $(BIN)/ctest --test-dir build/sanitize --output-on-failure --tests-regex 'guest|ranks'
+	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --exclude-regex 'wary_host|ranks'
+	$(OPEN_MPI) ASAN_OPTIONS=detect_leaks=0 $(BIN)/ctest --test-dir build/sanitize --output-on-failure --tests-regex 'wary_host|ranks'
 
 # READER is manifest, array or settings. It needs clang 16 or later with libFuzzer, as CXX.
 READER ?= manifest
@@ -75,7 +75,7 @@ lint: build/installed .venv/lint-ready
 format: .venv/lint-ready
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
-	$(BIN)/clang-format -i $(C_FILES)
+	@$(BIN)/clang-format -i $(C_FILES)
 
 stubs: build/installed .venv/lint-ready
 	for module in _core _jet; do $(BIN)/pybind11-stubgen podleap.$$module -o python; done

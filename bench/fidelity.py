@@ -14,7 +14,7 @@ import podleap
 from flows import FOLDER, MODELS, model, reference
 from podleap.forecasters.series import cut
 from podleap.metrics.likeness import likeness
-from podleap.runs.comparison import Reference
+from podleap.results.comparison import Reference
 
 STEPS, SEEDS, STARTS, MEMBERS = 12000, 5, 200, 16
 

@@ -14,7 +14,7 @@ import podleap
 from flows import CHAOTIC, MODELS, PERIODIC, model, reference, spun_up
 from podleap.jet import Case, Jet
 from podleap.metrics.jet import JetAxes
-from podleap.runs.comparison import EQUAL_COST, HYBRID, TRAINING, Reference, compare
+from podleap.results.comparison import EQUAL_COST, HYBRID, TRAINING, Reference, compare
 
 
 def velocity(jet: Jet) -> np.ndarray:

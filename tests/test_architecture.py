@@ -4,15 +4,16 @@ import re
 from pathlib import Path
 
 CPP = Path(__file__).parents[1] / "cpp"
-MAY_USE = {
-    "parallel": set(),
-    "simd": set(),
-    "store": {"parallel"},
-    "state": {"parallel", "simd"},
-    "forecast": {"parallel", "simd"},
-    "basis": {"parallel", "simd", "state", "store"},
-    "coupling": {"parallel", "simd", "state", "store", "basis", "forecast"},
-}
+# Each row may use only the rows after it.
+LAYERS = [
+    {"api"},
+    {"leap"},
+    {"learn"},
+    {"rom"},
+    {"fields", "forecast", "store"},
+    {"mpi", "simd"},
+    {"support"},
+]
 
 
 def parts_used(folder):
@@ -22,7 +23,17 @@ def parts_used(folder):
 
 def test_each_part_uses_only_those_below_it():
     for folder in filter(Path.is_dir, (CPP / "src").iterdir()):
-        assert parts_used(folder) <= MAY_USE[folder.name], folder.name
+        (row,) = (number for number, parts in enumerate(LAYERS) if folder.name in parts)
+        assert parts_used(folder) <= set().union(*LAYERS[row + 1 :]), folder.name
+
+
+def test_only_the_loader_knows_of_a_models_folder():
+    knowing = [
+        path.name
+        for path in (CPP / "src").rglob("*pp")
+        if '"library_coefficients"' in path.read_text()
+    ]
+    assert knowing == ["model_folder.cpp"]
 
 
 def test_the_jet_and_the_public_headers_see_no_internals():

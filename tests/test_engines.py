@@ -9,7 +9,7 @@ from torch import nn
 
 import podleap
 from podleap.forecasters.architecture import Architecture
-from podleap.forecasters.learning.network import build_network
+from podleap.forecasters.networks.network import build_network
 from ranks import INSTRUCTION_SETS
 
 

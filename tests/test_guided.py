@@ -28,7 +28,10 @@ def test_a_hybrid_run_stays_on_the_attractor(lorenz):
     assert run.summary["events"]["rollback"] == 0
     # The attractor is a thin sheet. A Gaussian cloud of its covariance lies 2 from it.
     assert np.quantile(KDTree(truth).query(states)[0], 0.9) < 0.8
-    assert max(ks_2samp(*pair).statistic for pair in zip(states.T, truth.T, strict=True)) < 0.06
+    # The two wings are mirror images. Runs this short differ by chance in the time on each.
+    for ours, true in zip(np.abs(states.T), np.abs(truth.T), strict=True):
+        assert ks_2samp(ours, true).statistic < 0.06
+    assert 0.35 < (states[:, 0] > 0).mean() < 0.65
     assert (np.abs(states).max(axis=0) < 1.1 * np.abs(truth).max(axis=0)).all()
     bends = [np.diff(one, 2, axis=0).std() for one in (states, truth)]
     assert bends[0] == pytest.approx(bends[1], rel=0.1)

@@ -177,7 +177,7 @@ def test_mixed_up_polymer_components_are_named(tmp_path):
     recorder.bind_polymer("conformation", xx=xx[0], xy=yy[0], yy=xy[0])
     assert "not positive definite at 8 of 8 points" in message_of(lambda: recorder.record(0))
     data = podleap.open_snapshots({"xx": xx, "xy": xy, "yy": yy}, polymer="conformation:xx,yy,xy")
-    assert "not positive definite at most points" in message_of(lambda: podleap.fit(data))
+    assert "not positive definite at 128 of 128 points" in message_of(lambda: podleap.fit(data))
 
 
 def test_resuming_a_recording_drops_only_what_differs(tmp_path):

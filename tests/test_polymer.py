@@ -137,7 +137,7 @@ def test_every_variable_comes_back_from_a_leap(models, variable, bound, count):
 def test_any_coefficients_give_a_valid_tensor(models, form, count, dtype, coefficients):
     variable, bound = form
     states, model = models((count, bound))
-    memory, host = np.zeros(states[0].shape, dtype), podleap._core.Model(model.path, "auto")
+    memory, host = np.zeros(states[0].shape, dtype), podleap._core.ArrayModel(model.path, "auto")
     bind(host, variable, bound, memory, count)
     host.reconstruct_into(np.array(coefficients), None)
     values = eigenvalues_of(variable, memory.astype(float))

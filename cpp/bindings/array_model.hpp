@@ -5,11 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "parallel/failure.hpp"
-#include "state/state_map.hpp"
+#include "fields/state_map.hpp"
+#include "support/failure.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {
+
+inline std::string describe_shapes(const py::dict& shapes) {
+  std::vector<std::string> parts;
+  for (const auto& [name, shape] : shapes)
+    parts.push_back(
+        text(in_quotes(py::str(name)), " (", joined(shape.cast<std::vector<Index>>(), " x "), ")"));
+  return parts.empty() ? "none" : joined(parts, ", ");
+}
 
 /// Takes and gives whole fields by name, singly or stacked.
 class ArrayModel : public Model {
@@ -91,10 +99,6 @@ class ArrayModel : public Model {
     return state_map().layout().fields;
   }
 
-  static std::string describe(const std::string& name, const std::vector<Index>& shape) {
-    return text(in_quotes(name), " (", joined(shape, " x "), ")");
-  }
-
   static py::array floats_of(const py::handle& given) {
     if (py::isinstance<py::array_t<float>>(given) || py::isinstance<py::array_t<double>>(given)) {
       return py::reinterpret_borrow<py::array>(given);
@@ -104,14 +108,12 @@ class ArrayModel : public Model {
   }
 
   [[noreturn]] void refuse_fields(const py::dict& given) const {
-    std::vector<std::string> needed, found;
-    for (const FieldLayout& field : fields()) needed.push_back(describe(field.name, field.shape));
-    for (const auto& [name, values] : given) {
-      const auto shape = py::module_::import("numpy").attr("shape")(values);
-      found.push_back(describe(py::str(name), shape.cast<std::vector<Index>>()));
-    }
-    refuse("the model needs the fields ", joined(needed, ", "), ", singly or stacked, but got ",
-           found.empty() ? "none" : joined(found, ", "), ".");
+    py::dict needed, found;
+    for (const FieldLayout& field : fields()) needed[py::str(field.name)] = field.shape;
+    for (const auto& [name, values] : given)
+      found[name] = py::module_::import("numpy").attr("shape")(values);
+    refuse("the model needs the fields ", describe_shapes(needed), ", singly or stacked, but got ",
+           describe_shapes(found), ".");
   }
 
   std::vector<py::str> keys_;

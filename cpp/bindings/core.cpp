@@ -1,8 +1,8 @@
-#include "basis/gram.hpp"
-#include "parallel/failure.hpp"
-#include "parallel/same_mpi.hpp"
+#include "mpi/same_mpi.hpp"
 #include "polymer.hpp"
+#include "rom/gram.hpp"
 #include "simd/limits.hpp"
+#include "support/failure.hpp"
 #include "views.hpp"
 
 PYBIND11_MODULE(_core, module) {
@@ -37,6 +37,8 @@ PYBIND11_MODULE(_core, module) {
              "The reduced form of a polymer tensor whose components lie along the first axis.");
   module.def("polymer_conformation", &conformation_of, "root"_a, "extensibility"_a, "floor"_a,
              "The reverse, to C.");
+  module.def("polymer_floor", &floor_of, "roots"_a, "comm"_a,
+             "Collective. A value just below their eigenvalues. Raises if most are not positive.");
   define_hosts(module);
   define_models(module);
   define_coupling(module);

@@ -2,10 +2,9 @@
 
 #include <limits>
 
-#include "coupling/calibration.hpp"
-#include "coupling/settings.hpp"
-#include "parallel/failure.hpp"
-#include "parallel/json.hpp"
+#include "leap/coupler_state.hpp"
+#include "support/failure.hpp"
+#include "support/json.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {
@@ -24,14 +23,50 @@ py::class_<Host, HostFields> define_sampler(py::module_& module, const char* nam
       .def("due", &Host::due, "time"_a, "Whether this is a sampling time.");
 }
 
-/// An event that knows the width of its coefficients.
-struct ShapedEvent : Event {
-  Index modes;
+py::array_t<Index> indices_of(const Slab& slab) {
+  std::vector<Index> indices;
+  for (const auto& run : slab.runs()) {
+    for (Index n = 0; n < run.count; ++n) indices.push_back(run.first + n);
+  }
+  return array_of(std::move(indices), {slab.size()});
+}
+
+/// The layout as JSON, then the count, and the indices, means and variances of this rank's points.
+py::tuple describe_moments(const std::optional<Moments>& moments, const StateMap& state) {
+  const Index size = state.slab().size();
+  const auto row = [&](int n) {
+    return array_of(
+        moments && moments->counts[0] > 0 ? moments->sums.rows[n] : std::vector<double>(size),
+        {size});
+  };
+  return py::make_tuple(state.layout().to_manifest().dump(), moments ? moments->counts[0] : 0,
+                        indices_of(state.slab()), row(0), row(1));
+}
+
+/// What a checkpoint holds, for a reader that has no solver.
+struct CheckpointContents {
+  explicit CheckpointContents(const fs::path& path) : folder(path, {}) {
+    folder.expect_kind("checkpoint");
+  }
+
+  [[nodiscard]] const Json& bound() const { return folder.manifest().at("host").at("bound"); }
+  [[nodiscard]] const Json& coupler() const { return folder.manifest().at("coupler"); }
+  [[nodiscard]] std::optional<Index> log_length() const {
+    return coupler().is_null() || coupler().at("log_length").is_null()
+               ? std::nullopt
+               : std::optional(coupler().at("log_length").get<Index>());
+  }
+  [[nodiscard]] py::tuple moments() const {
+    const StateMap whole(Layout::from_manifest(bound()));
+    return describe_moments(Moments::read(folder, whole), whole);
+  }
+
+  Folder folder;
 };
 
 void define_coupler(py::module_& module) {
-  py::class_<ShapedEvent>(module, "Event", "What one call of Coupler.advance did.")
-      .def_property_readonly("kind", [](const ShapedEvent& event) { return name_of(event.kind); })
+  py::class_<Event>(module, "Event", "What one call of Coupler.advance did.")
+      .def_property_readonly("kind", [](const Event& event) { return name_of(event.kind); })
       .def_readonly("start", &Event::start)
       .def_readonly("time", &Event::time)
       .def_readonly("overwritten", &Event::overwritten)
@@ -41,26 +76,39 @@ void define_coupler(py::module_& module) {
       .def_readonly("defect", &Event::defect)
       .def_readonly("residual", &Event::residual)
       .def_readonly("anomaly", &Event::anomaly)
+      .def_readonly("code", &Event::code)
       .def_readonly("reason", &Event::reason)
-      .def_property_readonly("coefficients", [](const ShapedEvent& event) {
-        return array_of(event.coefficients,
-                        {std::ssize(event.coefficients) / event.modes, event.modes});
+      .def_property_readonly("coefficients", [](const Event& event) {
+        return array_of(
+            event.coefficients,
+            {event.modes == 0 ? 1 : std::ssize(event.coefficients) / event.modes, event.modes});
       });
 
   define_sampler<Coupler>(module, "Coupler", "Lets a running solver leap.")
-      .def(py::init([](const fs::path& model, const py::object& comm, const std::string& engine) {
-             return std::make_unique<Coupler>(model, communicator_of_host(comm),
+      .def(py::init([](const std::optional<fs::path>& model, const py::object& comm,
+                       const std::string& engine) {
+             return std::make_unique<Coupler>(model.value_or(""), communicator_of_host(comm),
                                               engine_named(engine));
            }),
            "model"_a, "comm"_a = py::none(), "engine"_a = "auto", py::keep_alive<1, 2>())
+      .def(
+          "use_model",
+          [](Coupler& coupler, const std::optional<fs::path>& model, const std::string& engine) {
+            coupler.use_model(model.value_or(""), engine_named(engine));
+          },
+          "model"_a, "engine"_a = "auto", py::keep_alive<1, 2>(),
+          "Collective. Go on with another model of the same fields and interval.")
+      .def("_keep_moments", [](Coupler& coupler) { coupler.internals().moments.emplace(); })
+      .def("_moments",
+           [](Coupler& coupler) {
+             return describe_moments(coupler.internals().moments, coupler.internals().state);
+           })
       .def("set", &set_from_python<Coupler>, "key"_a, "value"_a,
            "Change one setting, alike on every rank.")
       .def("load_settings", &Coupler::load_settings, "file"_a, "Set each member of a JSON object.")
       .def(
           "advance",
-          [](Coupler& coupler, double time, double until) {
-            return ShapedEvent{coupler.advance(time, until), coupler.modes()};
-          },
+          [](Coupler& coupler, double time, double until) { return coupler.advance(time, until); },
           "time"_a, "until"_a = std::numeric_limits<double>::infinity(),
           "Collective. Read the fields, and perhaps overwrite them by a leap or a rollback.")
       .def("reject", &Coupler::reject, "On any one rank: make the next advance roll the leap back.")
@@ -91,26 +139,25 @@ std::unique_ptr<Recorder> make_recorder(const fs::path& path, const py::object& 
                       .resume = resume});
 }
 
-/// Takes settings as a Coupler does, before there is a model to open one with.
-struct SettingsCheck {
-  void set(const std::string& key, const Json& value) { settings.set(key, value, resources); }
-  void load_settings(const fs::path& file) {
-    for (const auto& [key, value] : read_settings(file)) set(key, value);
-  }
-
-  Settings settings;
-  Resources resources;
-};
-
 }  // namespace
 
 void define_coupling(py::module_& module) {
   module.attr("LONGEST_LEAP") = longest_calibrated_leap;
-  py::class_<SettingsCheck>(module, "SettingsCheck")
-      .def(py::init())
-      .def("set", &set_from_python<SettingsCheck>, "key"_a, "value"_a)
-      .def("load_settings", &SettingsCheck::load_settings, "file"_a);
-
+  module.attr("REASONS") = std::map(reasons.begin(), reasons.end());
+  py::class_<CheckpointContents>(module, "CheckpointContents")
+      .def(py::init<const fs::path&>(), "path"_a)
+      .def_property_readonly("time",
+                             [](const CheckpointContents& self) {
+                               return self.folder.manifest().at("time").get<double>();
+                             })
+      .def_property_readonly("layout",
+                             [](const CheckpointContents& self) { return self.bound().dump(); })
+      .def_property_readonly(
+          "has_coupler", [](const CheckpointContents& self) { return !self.coupler().is_null(); })
+      .def_property_readonly(
+          "notes", [](const CheckpointContents& self) { return self.folder.read_file("notes"); })
+      .def_property_readonly("log_length", &CheckpointContents::log_length)
+      .def("moments", &CheckpointContents::moments);
   define_coupler(module);
 
   define_sampler<Recorder>(module, "Recorder", "Writes a host's fields into a recording.")

@@ -1,9 +1,7 @@
 // The calls with which a host binds its fields.
 
-#include "coupling/deferring.hpp"
-#include "parallel/failure.hpp"
-#include "parallel/json.hpp"
-#include "state/state_map.hpp"
+#include "api/deferring.hpp"
+#include "support/failure.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {
@@ -42,8 +40,7 @@ void bind_and_keep(const py::object& self, const py::object& key, const py::obje
                    const Bind& bind) {
   auto& host = self.cast<HostFields&>();
   report_failure_of(host, [&] {
-    bind(host, py::isinstance<Recorder>(self) || py::isinstance<StateReader>(self) ? Use::read
-                                                                                   : Use::write);
+    bind(host, py::isinstance<Recorder>(self) ? Use::read : Use::write);
     self.attr("__dict__").attr("setdefault")("_bound", py::dict())[key] = arrays;
   });
 }
@@ -90,19 +87,11 @@ void bind_polymer(const py::object& self, const std::string& variable, const py:
                 });
 }
 
-py::array_t<double> read_state(StateReader& reader) {
-  std::vector<double> values;
-  reader.state_map().settle();
-  reader.state_map().read_slab(values);
-  const Index size = std::ssize(values);
-  return array_of(std::move(values), {size});
-}
-
 }  // namespace
 
 void define_hosts(py::module_& module) {
   const auto none = py::none();
-  py::class_<HostFields>(module, "Host", "What takes a host's fields.", py::dynamic_attr())
+  py::class_<HostFields>(module, "HostFields", "What takes a host's fields.", py::dynamic_attr())
       .def("bind", &bind, "name"_a, "array"_a, py::kw_only(), "offset"_a = none, "indices"_a = none,
            "group"_a = none, "weights"_a = none,
            "Show this rank's part of a field: a view of the solver's own memory, without halos.")
@@ -114,26 +103,6 @@ void define_hosts(py::module_& module) {
       .def("carry", &carry, "name"_a, "array"_a, py::kw_only(), "offset"_a = none,
            "indices"_a = none,
            "Show memory that a rollback restores and a checkpoint keeps, but no model reduces.");
-
-  py::class_<StateReader, HostFields>(module, "StateReader", "The bound fields as reduced values.")
-      .def(py::init([](const py::object& comm) {
-             return std::make_unique<StateReader>(communicator_of_host(comm));
-           }),
-           "comm"_a)
-      .def("read", &read_state, "Collective. This rank's slab.")
-      .def(
-          "runs",
-          [](StateReader& reader) {
-            std::vector<std::pair<Index, Index>> runs;
-            for (const auto& run : reader.state_map().slab().runs())
-              runs.emplace_back(run.first, run.count);
-            return runs;
-          },
-          "Where the slab last read lies in the reduced vector: (first, count) of each run.")
-      .def(
-          "layout",
-          [](StateReader& reader) { return reader.state_map().layout().to_manifest().dump(); },
-          "The fields of the reduced vector, as in a manifest.");
 }
 
 }  // namespace podleap::bindings

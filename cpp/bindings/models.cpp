@@ -2,10 +2,8 @@
 
 #include "array_model.hpp"
 #include "forecast/guide.hpp"
-#include "forecast/native.hpp"
-#include "forecast/torchscript.hpp"
-#include "parallel/failure.hpp"
-#include "parallel/json.hpp"
+#include "support/failure.hpp"
+#include "support/json.hpp"
 
 namespace podleap::bindings {
 namespace {
@@ -35,7 +33,7 @@ py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, con
 }
 
 void define_model(py::module_& module) {
-  py::class_<ArrayModel, HostFields>(module, "Model")
+  py::class_<ArrayModel, HostFields>(module, "ArrayModel")
       .def(py::init<const std::filesystem::path&, const std::string&>(), "path"_a, "engine"_a)
       .def("set", &set_from_python<ArrayModel>, "key"_a, "value"_a)
       .def("project", &ArrayModel::project_arrays, "fields"_a)
@@ -65,15 +63,13 @@ class BareForecaster {
   BareForecaster(const std::string& description, const Contiguous<float>& parameters,
                  const py::bytes& archive, const Contiguous<double>& coefficients,
                  const Contiguous<double>& times, const std::vector<std::pair<Index, Index>>& runs)
-      : rollout_(open(Json::parse(description), values_of(parameters), archive)),
-        series_(rollout_.section().modes, values_of(coefficients), values_of(times),
-                runs_of(runs)) {}
+      : forecaster_(read(description, parameters, archive)),
+        series_(forecaster_.modes, values_of(coefficients), values_of(times), runs_of(runs)) {}
 
   py::array_t<double> roll(const Contiguous<double>& history, Index steps, Seed seed,
                            const Times& times) {
     const auto ends = times.value_or(std::vector<double>());
-    const ForecasterSection& section = rollout_.section();
-    return roll_out(history, steps, times, section.shape.window, section.modes,
+    return roll_out(history, steps, times, forecaster_.shape.window, forecaster_.modes,
                     [&](const double* in, Index members, double* out) {
                       seed ? guide_.run(in, members, steps, out, *seed, ends)
                            : rollout_.run(in, members, steps, out, ends);
@@ -81,13 +77,12 @@ class BareForecaster {
   }
 
  private:
-  static Rollout open(const Json& description, const std::vector<float>& parameters,
-                      const std::string& archive) {
-    const ForecasterSection section(description);
-    return {section.built_in
-                ? make_native_forecaster(description.at("layers"), parameters, section.shape)
-                : make_torchscript_forecaster(archive, section.shape),
-            section};
+  static Forecaster read(const std::string& description, const Contiguous<float>& parameters,
+                         const py::bytes& archive) {
+    Forecaster forecaster(Json::parse(description));
+    forecaster.parameters = values_of(parameters);
+    forecaster.archive = archive;
+    return forecaster;
   }
 
   static std::vector<RecordedSeries::Run> runs_of(
@@ -98,13 +93,14 @@ class BareForecaster {
     return runs;
   }
 
-  Rollout rollout_;
+  Forecaster forecaster_;
+  Rollout rollout_{forecaster_};
   RecordedSeries series_;
   Guide guide_{rollout_, series_};
 };
 
 void define_forecaster(py::module_& module) {
-  py::class_<BareForecaster>(module, "Forecaster")
+  py::class_<BareForecaster>(module, "RolloutEngine")
       .def(py::init<const std::string&, const Contiguous<float>&, const py::bytes&,
                     const Contiguous<double>&, const Contiguous<double>&,
                     const std::vector<std::pair<Index, Index>>&>(),
@@ -116,6 +112,8 @@ void define_forecaster(py::module_& module) {
 }  // namespace
 
 void define_models(py::module_& module) {
+  module.def("describe_shapes", &describe_shapes, "shapes"_a,
+             "Fields by name and shape, for a message.");
   define_model(module);
   define_forecaster(module);
 }

@@ -5,8 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "parallel/failure.hpp"
-#include "state/polymer.hpp"
+#include "fields/definite.hpp"
+#include "fields/polymer.hpp"
+#include "support/failure.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {
@@ -38,6 +39,13 @@ inline py::array_t<double> conformation_of(const Contiguous<double>& root, doubl
   from_root(polymer_form_of("conformation", extensibility, 1, 1), Scalar::float64, floor,
             tensors_in(conformation));
   return conformation;
+}
+
+inline double floor_of(const Contiguous<double>& roots, const py::object& comm) {
+  py::array_t<double> copy(roots.request());
+  SmallestEigenvalues eigenvalues;
+  eigenvalues.add(tensors_in(copy));
+  return eigenvalues.checked_floor(Communicator(communicator_of(comm)));
 }
 
 }  // namespace podleap::bindings

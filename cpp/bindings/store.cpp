@@ -1,9 +1,9 @@
 // Models and recordings on disk. Manifests cross as JSON text.
 
-#include "parallel/failure.hpp"
-#include "parallel/json.hpp"
 #include "store/folder.hpp"
 #include "store/folder_writer.hpp"
+#include "support/failure.hpp"
+#include "support/json.hpp"
 #include "views.hpp"
 
 namespace podleap::bindings {

@@ -1,7 +1,7 @@
 #include "views.hpp"
 
-#include "parallel/failure.hpp"
-#include "parallel/same_mpi.hpp"
+#include "mpi/same_mpi.hpp"
+#include "support/failure.hpp"
 
 namespace podleap::bindings {
 

@@ -44,13 +44,6 @@ MPI_Comm communicator_of_host(const py::handle& comm);
 PolymerForm polymer_form_of(const std::string& variable, std::optional<double> extensibility,
                             double modulus, double rest);
 
-/// The bound fields as a slab of the reduced vector, for statistics in Python.
-class StateReader : public HostFields {
- public:
-  explicit StateReader(MPI_Comm comm) : HostFields(comm) {}
-  using HostFields::state_map;
-};
-
 /// Hands a vector over to NumPy.
 template <class Value>
 py::array_t<Value> array_of(std::vector<Value> values, const std::vector<Index>& shape) {

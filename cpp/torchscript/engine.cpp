@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "forecast/torchscript.hpp"
-#include "parallel/failure.hpp"
+#include "support/failure.hpp"
 
 // From whichever OpenMP runtime LibTorch uses, if any.
 extern "C" [[gnu::weak]] int omp_get_max_threads();
@@ -55,7 +55,7 @@ torch::jit::Module load_frozen(const std::string& archive) {
   return torch::jit::freeze(module);
 }
 
-class TorchScript final : public Forecaster {
+class TorchScript final : public RolloutEngine {
  public:
   TorchScript(const std::string& archive, const ForecastShape& shape)
       : module_(load_frozen(archive)), shape_(shape) {}
@@ -89,7 +89,7 @@ class TorchScript final : public Forecaster {
 }  // namespace
 }  // namespace podleap
 
-podleap::Forecaster* podleap_open_torchscript(const std::string& archive,
-                                              const podleap::ForecastShape& shape) {
+podleap::RolloutEngine* podleap_open_torchscript(const std::string& archive,
+                                                 const podleap::ForecastShape& shape) {
   return podleap::with_torch("load", 1, [&] { return new podleap::TorchScript(archive, shape); });
 }

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from podleap._core import Checkpoint, Coupler, Error, Event, Recorder
+    from podleap.driving import record, run_hybrid
+    from podleap.evaluation import evaluate
     from podleap.fields import BlowUp, Carried, Field, Passenger, Polymer
     from podleap.fitting import fit
-    from podleap.hybrid import record, run_hybrid
     from podleap.model import Model, load
     from podleap.pod import compute_pod
-    from podleap.report import evaluate, report_run
-    from podleap.runs import HybridRun, load_run
+    from podleap.results import HybridRun, load_run
+    from podleap.results.report import report_run
     from podleap.snapshots import open_snapshots
 
 __all__ = [
@@ -45,11 +46,12 @@ _HOMES = {
     "_core": ("Checkpoint", "Coupler", "Error", "Event", "Recorder"),
     "fields": ("BlowUp", "Carried", "Field", "Passenger", "Polymer"),
     "fitting": ("fit",),
-    "hybrid": ("record", "run_hybrid"),
+    "driving": ("record", "run_hybrid"),
     "model": ("Model", "load"),
     "pod": ("compute_pod",),
-    "report": ("evaluate", "report_run"),
-    "runs": ("HybridRun", "load_run"),
+    "evaluation": ("evaluate",),
+    "results.report": ("report_run",),
+    "results": ("HybridRun", "load_run"),
     "snapshots": ("open_snapshots",),
 }
 

@@ -10,26 +10,28 @@ import numpy.typing
 
 __all__: list[str] = [
     "LONGEST_LEAP",
+    "REASONS",
+    "ArrayModel",
     "Checkpoint",
+    "CheckpointContents",
     "Coupler",
     "Error",
     "Event",
     "Folder",
     "FolderWriter",
-    "Forecaster",
-    "Host",
-    "Model",
+    "HostFields",
     "Recorder",
-    "SettingsCheck",
-    "StateReader",
+    "RolloutEngine",
     "add_gram",
     "check_launcher",
     "check_mpi",
     "check_target",
     "copy_folder",
+    "describe_shapes",
     "instruction_set",
     "multiply_add",
     "polymer_conformation",
+    "polymer_floor",
     "polymer_root",
     "read_all",
 ]
@@ -39,7 +41,7 @@ class Error(RuntimeError):
     Every failure that podleap reports. Collective calls raise it on every rank.
     """
 
-class Host:
+class HostFields:
     """
     What takes a host's fields.
     """
@@ -84,25 +86,7 @@ class Host:
         Show memory that a rollback restores and a checkpoint keeps, but no model reduces.
         """
 
-class StateReader(Host):
-    """
-    The bound fields as reduced values.
-    """
-    def __init__(self, comm: typing.Any) -> None: ...
-    def layout(self) -> str:
-        """
-        The fields of the reduced vector, as in a manifest.
-        """
-    def read(self) -> numpy.typing.NDArray[numpy.float64]:
-        """
-        Collective. This rank's slab.
-        """
-    def runs(self) -> list[tuple[int, int]]:
-        """
-        Where the slab last read lies in the reduced vector: (first, count) of each run.
-        """
-
-class Model(Host):
+class ArrayModel(HostFields):
     def __init__(self, path: os.PathLike | str | bytes, engine: str) -> None: ...
     def project(self, fields: dict) -> numpy.typing.NDArray[numpy.float64]: ...
     def reconstruct(
@@ -124,7 +108,7 @@ class Model(Host):
     ) -> numpy.typing.NDArray[numpy.float64]: ...
     def set(self, key: str, value: typing.Any) -> None: ...
 
-class Forecaster:
+class RolloutEngine:
     def __init__(
         self,
         description: str,
@@ -149,10 +133,19 @@ class Forecaster:
         times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
     ) -> numpy.typing.NDArray[numpy.float64]: ...
 
-class SettingsCheck:
-    def __init__(self) -> None: ...
-    def load_settings(self, file: os.PathLike | str | bytes) -> None: ...
-    def set(self, key: str, value: typing.Any) -> None: ...
+class CheckpointContents:
+    def __init__(self, path: os.PathLike | str | bytes) -> None: ...
+    def moments(self) -> tuple: ...
+    @property
+    def has_coupler(self) -> bool: ...
+    @property
+    def layout(self) -> str: ...
+    @property
+    def log_length(self) -> int | None: ...
+    @property
+    def notes(self) -> str: ...
+    @property
+    def time(self) -> float: ...
 
 class Event:
     """
@@ -160,6 +153,8 @@ class Event:
     """
     @property
     def anomaly(self) -> float: ...
+    @property
+    def code(self) -> str: ...
     @property
     def coefficients(self) -> numpy.typing.NDArray[numpy.float64]: ...
     @property
@@ -183,13 +178,15 @@ class Event:
     @property
     def trusted(self) -> bool: ...
 
-class Coupler(Host):
+class Coupler(HostFields):
     """
     Lets a running solver leap.
     """
     def __init__(
-        self, model: os.PathLike | str | bytes, comm: typing.Any = None, engine: str = "auto"
+        self, model: os.PathLike | str | bytes | None, comm: typing.Any = None, engine: str = "auto"
     ) -> None: ...
+    def _keep_moments(self) -> None: ...
+    def _moments(self) -> tuple: ...
     def advance(
         self,
         time: typing.SupportsFloat | typing.SupportsIndex,
@@ -234,6 +231,10 @@ class Coupler(Host):
         """
         Change one setting, alike on every rank.
         """
+    def use_model(self, model: os.PathLike | str | bytes | None, engine: str = "auto") -> None:
+        """
+        Collective. Go on with another model of the same fields and interval.
+        """
     @property
     def interval(self) -> float: ...
     @property
@@ -241,7 +242,7 @@ class Coupler(Host):
     @property
     def on_probation(self) -> bool: ...
 
-class Recorder(Host):
+class Recorder(HostFields):
     """
     Writes a host's fields into a recording.
     """
@@ -289,7 +290,7 @@ class Recorder(Host):
     @property
     def snapshots(self) -> int: ...
 
-class Checkpoint(Host):
+class Checkpoint(HostFields):
     """
     Keeps a host's fields and a Coupler for a restart.
     """
@@ -400,6 +401,11 @@ def check_target(path: os.PathLike | str | bytes, overwrite: bool) -> None: ...
 def copy_folder(
     source: os.PathLike | str | bytes, target: os.PathLike | str | bytes, overwrite: bool
 ) -> None: ...
+def describe_shapes(shapes: dict) -> str:
+    """
+    Fields by name and shape, for a message.
+    """
+
 def instruction_set() -> str: ...
 def multiply_add(rounds: typing.SupportsInt | typing.SupportsIndex) -> float:
     """
@@ -413,6 +419,13 @@ def polymer_conformation(
 ) -> numpy.typing.NDArray[numpy.float64]:
     """
     The reverse, to C.
+    """
+
+def polymer_floor(
+    roots: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], comm: typing.Any
+) -> float:
+    """
+    Collective. A value just below their eigenvalues. Raises if most are not positive.
     """
 
 def polymer_root(
@@ -432,3 +445,38 @@ def read_all(values: typing.Annotated[numpy.typing.ArrayLike, numpy.float32]) ->
     """
 
 LONGEST_LEAP: int = 1000
+REASONS: dict = {
+    "aim_not_met": "the model does not meet the aim",
+    "blown_up": "the solver has blown up",
+    "cut_by_defect": "cut short where the replay test's defect adds up to the tolerance",
+    "cut_by_disagreement": "cut short where successive forecasts disagree",
+    "decaying": "waiting for the last of a transient to die out",
+    "defect_too_large": "the replay test's defect exceeds the tolerance at once",
+    "filling_window": "filling the window",
+    "fixed_schedule": "fixed schedule",
+    "forecast_collapsed": "the forecast has collapsed to the mean",
+    "forecast_not_finite": "the forecast is not finite",
+    "forecast_runs_away": "the forecast runs away",
+    "forecast_too_fast": "the forecast changes too fast",
+    "forecasts_disagree": "successive forecasts disagree at once",
+    "growing": "something grows that the modes do not hold",
+    "left_trajectory": "the solver has left the forecast trajectory",
+    "near_end": "too near the end for a leap and its probation",
+    "no_model": "there is no model",
+    "no_time_to_replay": "no stored snapshot can be replayed in the time left",
+    "on_probation": "on probation",
+    "passenger": "a leap would leave a carried field behind",
+    "plain_dns": "plain DNS",
+    "plausible": "the state stayed plausible",
+    "refilling_window": "filling the window with the solver's own states",
+    "rejected": "the host rejected the state",
+    "rejoining_log": "returning to the sampling times of the log",
+    "replay": "a replay, to test the coupling",
+    "replay_end": "the end of a replay",
+    "replay_failed": "the replay test failed",
+    "statistics": "calibrated for the statistics",
+    "trajectory": "calibrated for the trajectory",
+    "unchanged": "the bound fields have not changed",
+    "unfamiliar": "the state is unlike the training data",
+    "watching": "watching the flow",
+}

@@ -35,7 +35,7 @@ class Field(_Placed):
     name: str
     array: Array
 
-    def bind_to(self, host: _core.Host) -> None:
+    def bind_to(self, host: _core.HostFields) -> None:
         host.bind(self.name, self.array, **self.placement)
 
 
@@ -50,7 +50,7 @@ class Polymer(_Placed):
     rest: float = 1.0
     name = "polymer"
 
-    def bind_to(self, host: _core.Host) -> None:
+    def bind_to(self, host: _core.HostFields) -> None:
         host.bind_polymer(
             self.variable,
             **self.components,
@@ -68,7 +68,7 @@ class Carried(_Placed):
     name: str
     array: Array
 
-    def bind_to(self, host: _core.Host) -> None:
+    def bind_to(self, host: _core.HostFields) -> None:
         host.carry(self.name, self.array, offset=self.offset, indices=self.indices)
 
 
@@ -100,6 +100,6 @@ def bound_arrays(fields: Sequence[Binding]) -> dict[str, Array]:
     return arrays
 
 
-def bind_all(host: _core.Host, fields: Fields) -> None:
+def bind_all(host: _core.HostFields, fields: Fields) -> None:
     for field in as_bindings(fields):
         field.bind_to(host)

@@ -107,12 +107,8 @@ class Layout(Mapping[str, FieldLayout]):
         return np.concatenate([vector[source[name].points] for name in self])
 
     def pieces(self, points: slice) -> Iterator[tuple[FieldLayout, slice]]:
-        """The fields that a stretch of the vector meets, each with its part of the stretch."""
+        """The fields that a range of the vector meets, each with its part of that range."""
         for one in self.values():
             first, end = max(points.start - one.offset, 0), min(points.stop - one.offset, one.size)
             if first < end:
                 yield one, slice(first, end)
-
-
-def describe(shapes: Mapping[str, tuple[int, ...]]) -> str:
-    return ", ".join(f'"{name}" ({" x ".join(map(str, shape))})' for name, shape in shapes.items())

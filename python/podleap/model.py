@@ -39,6 +39,7 @@ class Model:
         self.ahead: int = section["ahead"]
         self.period: float | None = (section["forcing"] or {}).get("period")
         self.interval: float | None = self.manifest["interval"]
+        self.basis = self._folder.fingerprint("modes")
         self.dtype = np.dtype(self.manifest["arrays"]["modes"]["dtype"])
 
     def __fspath__(self) -> str:
@@ -51,8 +52,8 @@ class Model:
         )
 
     @cached_property
-    def _kernels(self) -> _core.Model:
-        return _core.Model(self.path, self._engine)
+    def _kernels(self) -> _core.ArrayModel:
+        return _core.ArrayModel(self.path, self._engine)
 
     @cached_property
     def _masked(self) -> dict[str, tuple[Any, ...]]:

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "check.hpp"
-#include "parallel/failure.hpp"
-#include "parallel/same_mpi.hpp"
+#include "mpi/same_mpi.hpp"
+#include "support/failure.hpp"
 
 namespace {
 
@@ -80,7 +80,8 @@ int main(int, char** argv) {
   }
   std::filesystem::remove_all(folder);
 
-  CHECK(!podleap::failure_of([] { podleap::check_mpi_family("FUJITSU MPI Library 4.0.0", "it"); }));
+  CHECK(!podleap::failure_of(
+      [] { podleap::check_mpi_family("FUJITSU MPI StoredSnapshots 4.0.0", "it"); }));
 
   podleap_close(checkpoint);
   podleap_close(model);

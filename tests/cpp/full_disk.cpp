@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "check.hpp"
-#include "parallel/json.hpp"
 #include "store/folder_writer.hpp"
+#include "support/json.hpp"
 #include "toy.hpp"
 
 namespace {

@@ -1,6 +1,6 @@
 // The leap policy on its own: one letter per sample.
 
-#include "coupling/policy.hpp"
+#include "leap/policy.hpp"
 
 #include <string>
 #include <vector>
@@ -24,7 +24,7 @@ Run play(const Schedule& schedule, const std::string& states, Index room = 10000
     const Finding finding = state == '.'   ? Finding::familiar
                             : state == 'n' ? Finding::news
                                            : Finding::fault;
-    const Plan plan = run.policy.observe(schedule, finding, 0, --room);
+    const Decision plan = run.policy.observe(schedule, finding, 0, --room);
     run.letters += plan.kind == EventKind::observe ? '.' : name_of(plan.kind)[0];
     if (plan.kind != EventKind::leap) continue;
     run.policy.leap(plan);

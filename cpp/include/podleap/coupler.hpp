@@ -47,7 +47,10 @@ struct Event {
   double residual = 0;
   /// The 4-norm of the state's distance from the training mean, in local standard deviations.
   double anomaly = 0;
+  /// Why it happened: a short name for programs, and a sentence for people.
+  std::string code;
   std::string reason;
+  int modes = 0;
   /// (1 + snapshots leapt, modes): the state read, then the forecast, one interval apart.
   std::vector<double> coefficients;
 };
@@ -67,6 +70,9 @@ class Coupler : public HostFields {
   /// Collective. Verifies the whole folder. With MPI_COMM_NULL it needs no MPI_Init.
   Coupler(const std::filesystem::path& model, MPI_Comm comm, Engine engine = Engine::automatic);
   ~Coupler() override;
+
+  /// Collective, outside probation. Goes on with another model of the same fields and interval.
+  void use_model(const std::filesystem::path& model, Engine engine = Engine::automatic);
 
   /// Changes one setting, alike on every rank; docs/coupling.md lists them. A switch is 0 or 1.
   /// A bad key or value is reported like a bad argument to `bind`.
@@ -103,8 +109,10 @@ class Coupler : public HostFields {
   /// The time between samples, which is that of the model's training snapshots.
   [[nodiscard]] double interval() const;
 
+  /// For podleap's own use.
+  [[nodiscard]] CouplerState& internals() const { return *self_; }
+
  private:
-  friend class Checkpoint;
   std::unique_ptr<CouplerState> self_;
 };
 

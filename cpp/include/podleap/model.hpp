@@ -18,7 +18,7 @@ enum class Engine : std::uint8_t { automatic, native, torchscript };
 /// "auto", "native" or "torchscript". Throws at any other name.
 Engine engine_named(const std::string& name);
 
-class OpenModel;
+class BoundModel;
 
 /// A fitted model on its own: projection, rollout and reconstruction, with no schedule.
 /// Coefficients are contiguous, with the mode as the last axis.
@@ -50,7 +50,7 @@ class Model : public HostFields {
                std::optional<std::uint64_t> seed = {}, const double* times = nullptr);
 
  private:
-  std::unique_ptr<OpenModel> model_;
+  std::unique_ptr<BoundModel> model_;
 };
 
 }  // namespace podleap

@@ -62,6 +62,8 @@ typedef struct podleap_event {
   const char* reason;
   int replay;
   double defect;
+  const char* code;
+  int modes;
 } podleap_event;
 
 /* That of this thread's last failed call. */

@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "norms.hpp"
-#include "parallel/failure.hpp"
-#include "parallel/hash.hpp"
+#include "support/failure.hpp"
+#include "support/hash.hpp"
 
 namespace podleap {
 namespace {
@@ -45,7 +45,7 @@ double share_within(std::span<const double> state, std::span<const double> offse
 }  // namespace
 
 std::span<const double> Guide::window_at(Index row) const {
-  const Index window = rollout_.section().shape.window;
+  const Index window = rollout_.forecaster().shape.window;
   return series_.at(row + 1 - window, window);
 }
 
@@ -66,7 +66,7 @@ void Guide::describe(std::span<const double> window, std::span<const double> nex
 }
 
 void Guide::set_phase(double time, float* features) const {
-  const double period = rollout_.section().period;
+  const double period = rollout_.forecaster().period;
   if (period == 0) return;
   const double angle = 2 * std::numbers::pi * std::fmod(time / period, 1.0);
   features[width_ - 2] = static_cast<float>(phase_weight * std::cos(angle));
@@ -95,7 +95,7 @@ Index Guide::count_skilful_steps(std::span<const Index> rows, Index most) {
 }
 
 void Guide::prepare() {
-  const Index modes = series_.modes(), window = rollout_.section().shape.window;
+  const Index modes = series_.modes(), window = rollout_.forecaster().shape.window;
   std::vector<Index> rows;
   Index longest = 0;
   for (const auto& run : series_.runs()) {
@@ -107,7 +107,7 @@ void Guide::prepare() {
   fade_steps_ = static_cast<Index>(
       std::min(std::max(wanted, fewest_fade_steps), std::ceil(static_cast<double>(longest) / 8)));
 
-  width_ = modes + rollout_.section().shape.modes;
+  width_ = modes + rollout_.forecaster().shape.modes;
   features_.assign(series_.rows() * width_, 0);
   const Index batch = batch_values / (window * modes) + 1;
   for (Index first = 0; first < std::ssize(rows); first += batch) {
@@ -161,7 +161,7 @@ void Guide::cross_fade(Index from_row, std::span<double> segment) const {
 
 /// Adds the fading offset to each member's first segment, whose window is in `windows_`.
 void Guide::bridge(const double* history, Index members, Index steps, double* future) {
-  const Index modes = series_.modes(), known = rollout_.section().shape.window * modes;
+  const Index modes = series_.modes(), known = rollout_.forecaster().shape.window * modes;
   const Index bridged = std::min(skilful_steps_ + fade_steps_, steps);
   forecasts_.resize(own_forecasts_.size());
   rollout_.run(windows_.data(), members, bridged, forecasts_.data(), window_times_);
@@ -194,10 +194,11 @@ void Guide::run(const double* history, Index members, Index steps, double* futur
   rollout_.check(history, members, steps, times);
   if (!neighbours_) prepare();
   if (members == 0 || steps == 0) return;
-  const ForecasterSection& section = rollout_.section();
-  const Index modes = section.modes, known = section.shape.window * modes;
+  const Forecaster& forecaster = rollout_.forecaster();
+  const Index modes = forecaster.modes, known = forecaster.shape.window * modes;
   const Index bridged = std::min(skilful_steps_ + fade_steps_, steps);
-  const double interval = section.period > 0 ? section.period / section.period_in_snapshots : 0;
+  const double interval =
+      forecaster.period > 0 ? forecaster.period / forecaster.period_in_snapshots : 0;
   own_forecasts_.resize(members * bridged * modes);
   rollout_.run(history, members, bridged, own_forecasts_.data(), times);
   present_.resize(width_);
@@ -206,7 +207,7 @@ void Guide::run(const double* history, Index members, Index steps, double* futur
 
   for (Index member = 0; member < members; ++member) {
     const std::uint64_t key = hash(seed, member);
-    const double start = section.period > 0 ? times[member % times.size()] : 0;
+    const double start = forecaster.period > 0 ? times[member % times.size()] : 0;
     describe(std::span(history + member * known, known),
              std::span(own_forecasts_).subspan(member * bridged * modes, modes), present_.data());
     for (Index step = 0, row = -1; step < steps;) {

@@ -6,8 +6,8 @@
 
 #include "forecast/layer_by_layer.hpp"
 #include "forecast/wavefront.hpp"
-#include "parallel/slab.hpp"
-#include "parallel/threads.hpp"
+#include "mpi/slab.hpp"
+#include "support/threads.hpp"
 
 namespace podleap {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 /// With fewer rows than this on average, a wavefront's products wait for their weights.
 constexpr double fewest_wavefront_rows = 1.7;
 
-class Native final : public Forecaster {
+class Native final : public RolloutEngine {
  public:
   Native(Program program, const ForecastShape& shape, const simd::Kernels& kernels)
       : program_(std::move(program)), shape_(shape), kernels_(kernels) {
@@ -65,10 +65,10 @@ class Native final : public Forecaster {
 
 }  // namespace
 
-std::unique_ptr<Forecaster> make_native_forecaster(const nlohmann::json& layers,
-                                                   std::span<const float> weights,
-                                                   const ForecastShape& shape,
-                                                   const simd::Kernels& kernels) {
+std::unique_ptr<RolloutEngine> make_native_engine(const nlohmann::json& layers,
+                                                  std::span<const float> weights,
+                                                  const ForecastShape& shape,
+                                                  const simd::Kernels& kernels) {
   return std::make_unique<Native>(Program::compile(layers, weights, shape, kernels.lanes), shape,
                                   kernels);
 }

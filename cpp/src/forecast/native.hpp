@@ -4,15 +4,15 @@
 #include <nlohmann/json_fwd.hpp>
 #include <span>
 
-#include "forecast/forecaster.hpp"
+#include "forecast/engine.hpp"
 #include "simd/kernels.hpp"
 
 namespace podleap {
 
 /// The engine for the built-in layers. Threads share the members of an ensemble.
-std::unique_ptr<Forecaster> make_native_forecaster(const nlohmann::json& layers,
-                                                   std::span<const float> weights,
-                                                   const ForecastShape& shape,
-                                                   const simd::Kernels& kernels = simd::kernels());
+std::unique_ptr<RolloutEngine> make_native_engine(const nlohmann::json& layers,
+                                                  std::span<const float> weights,
+                                                  const ForecastShape& shape,
+                                                  const simd::Kernels& kernels = simd::kernels());
 
 }  // namespace podleap

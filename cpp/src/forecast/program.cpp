@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
-#include "parallel/failure.hpp"
-#include "parallel/json.hpp"
 #include "simd/kernels.hpp"
+#include "support/failure.hpp"
+#include "support/json.hpp"
 
 namespace podleap {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "forecast/forecaster.hpp"
+#include "forecast/engine.hpp"
 #include "simd/aligned.hpp"
 
 namespace podleap {

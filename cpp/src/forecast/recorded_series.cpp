@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "norms.hpp"
-#include "parallel/failure.hpp"
+#include "support/failure.hpp"
 
 namespace podleap {
 

@@ -16,6 +16,7 @@ class RecordedSeries {
     Index end;
   };
 
+  RecordedSeries() = default;
   /// `coefficients` is (rows, modes). Throws unless the runs lie in order within those rows.
   RecordedSeries(Index modes, std::vector<double> coefficients, std::vector<double> times,
                  std::vector<Run> runs);
@@ -36,7 +37,7 @@ class RecordedSeries {
   [[nodiscard]] double largest_norm() const { return largest_norm_; }
 
  private:
-  Index modes_;
+  Index modes_ = 0;
   std::vector<double> coefficients_, times_;
   std::vector<Run> runs_;
   double fluctuation_ = 0, change_ = 0, largest_norm_ = 0;

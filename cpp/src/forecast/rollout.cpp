@@ -5,8 +5,10 @@
 #include <limits>
 #include <numbers>
 
-#include "parallel/failure.hpp"
-#include "parallel/json.hpp"
+#include "forecast/native.hpp"
+#include "forecast/torchscript.hpp"
+#include "support/failure.hpp"
+#include "support/json.hpp"
 
 namespace podleap {
 namespace {
@@ -24,11 +26,11 @@ int size_in(const Json& section, const char* key) {
 
 }  // namespace
 
-ForecasterSection::ForecasterSection(const Json& section)
+Forecaster::Forecaster(const Json& section)
     : modes(size_in(section, "modes")),
       shape{
           .modes = modes, .window = size_in(section, "window"), .ahead = size_in(section, "ahead")},
-      built_in(!section.at("layers").is_null()) {
+      layers(section.at("layers").is_null() ? "" : section.at("layers").dump()) {
   if (Index{modes} * (shape.window + shape.ahead) > most_window_values) {
     refuse("a window of ", shape.window, " snapshots of ", modes, " modes is too large.");
   }
@@ -41,11 +43,18 @@ ForecasterSection::ForecasterSection(const Json& section)
   shape.modes += phase_channels;
 }
 
+Rollout::Rollout(const Forecaster& forecaster)
+    : forecaster_(forecaster),
+      engine_(forecaster.is_native()
+                  ? make_native_engine(Json::parse(forecaster.layers), forecaster.parameters,
+                                       forecaster.shape)
+                  : make_torchscript_engine(forecaster.archive, forecaster.shape)) {}
+
 void Rollout::check(const double* history, Index members, Index steps,
                     std::span<const double> times) const {
-  const Index modes = section_.modes, known = section_.shape.window * modes;
+  const Index modes = forecaster_.modes, known = forecaster_.shape.window * modes;
   if (members < 0 || steps < 0 ||
-      static_cast<double>(members) * static_cast<double>(steps) * section_.modes > most_values) {
+      static_cast<double>(members) * static_cast<double>(steps) * forecaster_.modes > most_values) {
     refuse("cannot roll out ", steps, " steps of ", members, " members.");
   }
   for (Index n = 0; n < members * known; ++n) {
@@ -55,7 +64,7 @@ void Rollout::check(const double* history, Index members, Index steps,
     }
   }
   const bool finite = std::ranges::all_of(times, [](double time) { return std::isfinite(time); });
-  if (section_.period > 0 && (!finite || (times.size() != 1 && std::ssize(times) != members))) {
+  if (forecaster_.period > 0 && (!finite || (times.size() != 1 && std::ssize(times) != members))) {
     refuse(
         "this model is of a periodically forced flow, so a rollout needs the time of the history's "
         "last snapshot.");
@@ -64,12 +73,12 @@ void Rollout::check(const double* history, Index members, Index steps,
 
 /// The network adds nothing to these channels, so every step sees the exact phase.
 void Rollout::fill_phase(float* sequence, Index length, double time) const {
-  const double last_known = std::fmod(time / section_.period, 1.0);
+  const double last_known = std::fmod(time / forecaster_.period, 1.0);
   for (Index step = 0; step < length; ++step) {
     const double turns =
-        static_cast<double>(step + 1 - section_.shape.window) / section_.period_in_snapshots;
+        static_cast<double>(step + 1 - forecaster_.shape.window) / forecaster_.period_in_snapshots;
     const double angle = 2 * std::numbers::pi * (last_known + turns);
-    float* phase = sequence + step * section_.shape.modes + section_.modes;
+    float* phase = sequence + step * forecaster_.shape.modes + forecaster_.modes;
     phase[0] = static_cast<float>(std::cos(angle));
     phase[1] = static_cast<float>(std::sin(angle));
   }
@@ -78,8 +87,8 @@ void Rollout::fill_phase(float* sequence, Index length, double time) const {
 void Rollout::run(const double* history, Index members, Index steps, double* future,
                   std::span<const double> times) {
   check(history, members, steps, times);
-  const Index modes = section_.modes, channels = section_.shape.modes;
-  const Index window = section_.shape.window, ahead = section_.shape.ahead;
+  const Index modes = forecaster_.modes, channels = forecaster_.shape.modes;
+  const Index window = forecaster_.shape.window, ahead = forecaster_.shape.ahead;
   if (members == 0 || steps == 0) return;
 
   const auto copy_rows = [modes](const auto* from, Index from_stride, Index rows, auto* to,
@@ -92,7 +101,7 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
   for (Index member = 0; member < members; ++member) {
     float* sequence = &sequences_[member * length * channels];
     copy_rows(history + member * window * modes, modes, window, sequence, channels);
-    if (section_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
+    if (forecaster_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
   }
   engine_->extend({.values = sequences_.data(), .members = members, .calls = calls}, threads_);
   for (Index member = 0; member < members; ++member) {

@@ -3,33 +3,38 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <span>
-#include <utility>
+#include <string>
 #include <vector>
 
-#include "forecast/forecaster.hpp"
+#include "forecast/engine.hpp"
 
 namespace podleap {
 
-/// A manifest's "forecaster" section, checked.
-struct ForecasterSection {
-  explicit ForecasterSection(const nlohmann::json& section);
+/// A fitted map from a window of coefficients to the next ones.
+struct Forecaster {
+  Forecaster() = default;
+  /// Checks a manifest's section of that name. The weights come separately.
+  explicit Forecaster(const nlohmann::json& section);
+  [[nodiscard]] bool is_native() const { return !layers.empty(); }
 
-  int modes;
-  ForecastShape shape;
-  bool built_in;
+  int modes = 0;
+  ForecastShape shape{};
   /// Of a periodic forcing, in time and in snapshots. Zero if there is none.
   double period = 0;
   double period_in_snapshots = 0;
+  /// The native engine runs `layers`, which is JSON, with `parameters`. TorchScript runs `archive`.
+  std::string layers;
+  std::vector<float> parameters;
+  std::string archive;
 };
 
 /// The plain rollout: an engine that is fed its own output.
 class Rollout {
  public:
-  Rollout(std::unique_ptr<Forecaster> engine, const ForecasterSection& section)
-      : engine_(std::move(engine)), section_(section) {}
+  /// The forecaster must outlive it.
+  explicit Rollout(const Forecaster& forecaster);
 
-  [[nodiscard]] const ForecasterSection& section() const { return section_; }
-
+  [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   void use_threads(Index threads) { threads_ = threads; }
 
   /// `history` is (members, window, modes) and `future` (members, steps, modes). A forced flow
@@ -43,8 +48,8 @@ class Rollout {
  private:
   void fill_phase(float* sequence, Index length, double time) const;
 
-  std::unique_ptr<Forecaster> engine_;
-  ForecasterSection section_;
+  const Forecaster& forecaster_;
+  std::unique_ptr<RolloutEngine> engine_;
   Index threads_ = 1;
   std::vector<float> sequences_;
 };

@@ -79,8 +79,8 @@ bool gather_weighted(const Strided& from, Index first, Index count, const double
 }
 
 template <class Real>
-void weigh(const Stretch<Real>& stretch, Real* weighted, Squares& squares) {
-  const Stretch<Real> s = stretch;
+void weigh(const Segment<Real>& segment, Real* weighted, Squares& squares) {
+  const Segment<Real> s = segment;
   if (s.anomaly_weights == nullptr) {
 #pragma omp simd
     for (Index n = 0; n < s.count; ++n) {

@@ -21,9 +21,9 @@ struct Strided {
   }
 };
 
-/// A stretch of the state, and what a model holds for the same points.
+/// Some values of the state, and what a model holds for the same points.
 template <class Real>
-struct Stretch {
+struct Segment {
   Index count;
   const double* values;
   const double* mean;
@@ -50,8 +50,8 @@ struct FieldKernels {
   /// False if a value is NaN or beyond the limit.
   bool (*all_within)(const double* values, Index count, double limit);
   /// Write metric (x - mean), and add to `squares`.
-  void (*weigh_single)(const Stretch<float>& stretch, float* weighted, Squares& squares);
-  void (*weigh_double)(const Stretch<double>& stretch, double* weighted, Squares& squares);
+  void (*weigh_single)(const Segment<float>& segment, float* weighted, Squares& squares);
+  void (*weigh_double)(const Segment<double>& segment, double* weighted, Squares& squares);
 };
 
 template <InstructionSet>

@@ -7,7 +7,7 @@
 
 namespace podleap::simd {
 
-/// What the caller needs after this stretch, a value per point. Fetching it beside the modes keeps
+/// What the caller needs after these points, a value per point. Fetching it beside the modes keeps
 /// memory busy all the time.
 struct Upcoming {
   static constexpr int most = 4;
@@ -23,7 +23,7 @@ struct Offset {
   const float* metric = nullptr;
 };
 
-/// Modes on a stretch of points, packed as (panels, modes, panel_width) to be read in one stream.
+/// Modes on a block of points, packed as (panels, modes, panel_width) to be read in one stream.
 template <class Stored>
 struct PackedModes {
   const Stored* values;

@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "parallel/hash.hpp"
-#include "parallel/slab.hpp"
+#include "mpi/slab.hpp"
+#include "support/hash.hpp"
 
 namespace podleap {
 

@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "parallel/failure.hpp"
+#include "support/failure.hpp"
 
 namespace podleap {
 

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <utility>
 
-#include "parallel/failure.hpp"
-#include "parallel/guest.hpp"
 #include "store/checksum.hpp"
 #include "store/file.hpp"
 #include "store/manifest.hpp"
+#include "support/failure.hpp"
+#include "support/floating_point.hpp"
 
 namespace podleap {
 namespace {
@@ -55,7 +55,7 @@ auto with_stored_type(const Npy& npy, const Action& action) {
 
 Folder::Folder(const fs::path& path, Communicator comm)
     : path_(fs::absolute(path).lexically_normal()), comm_(std::move(comm)) {
-  const QuietArithmetic quiet;  // The manifest's checksum depends on how its numbers round.
+  const FloatingPointGuard quiet;  // The manifest's checksum depends on how its numbers round.
   // Only rank 0 counts the rows, so that all agree on a recording that is still growing.
   std::string content;
   comm_.on_root([&] { content = read_manifest(path_); });

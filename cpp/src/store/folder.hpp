@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "parallel/communicator.hpp"
-#include "parallel/slab.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/slab.hpp"
 #include "store/npy.hpp"
 
 namespace podleap {

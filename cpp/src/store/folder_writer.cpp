@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "parallel/failure.hpp"
 #include "store/checksum.hpp"
 #include "store/file.hpp"
 #include "store/manifest.hpp"
+#include "support/failure.hpp"
 
 namespace podleap {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "parallel/communicator.hpp"
-#include "parallel/slab.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/slab.hpp"
 #include "store/folder.hpp"
 #include "store/npy.hpp"
 #include "store/ownership.hpp"

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "parallel/failure.hpp"
-#include "parallel/hash.hpp"
+#include "support/failure.hpp"
+#include "support/hash.hpp"
 
 namespace podleap {
 namespace {

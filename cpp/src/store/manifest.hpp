@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include "parallel/json.hpp"
 #include "podleap/field.hpp"
+#include "support/json.hpp"
 
 namespace podleap {
 

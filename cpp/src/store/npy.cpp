@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "parallel/failure.hpp"
 #include "store/file.hpp"
 #include "store/row_exchange.hpp"
+#include "support/failure.hpp"
 
 static_assert(std::endian::native == std::endian::little, "arrays are stored little-endian");
 

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include "parallel/communicator.hpp"
-#include "parallel/slab.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/slab.hpp"
 
 namespace podleap {
 

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <utility>
 
-#include "parallel/failure.hpp"
+#include "support/failure.hpp"
 
 namespace podleap {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "parallel/failure.hpp"
+#include "support/failure.hpp"
 
 namespace podleap {
 

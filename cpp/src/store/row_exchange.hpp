@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "parallel/communicator.hpp"
-#include "parallel/slab.hpp"
+#include "mpi/communicator.hpp"
+#include "mpi/slab.hpp"
 
 namespace podleap {
 

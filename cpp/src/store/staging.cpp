@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <random>
 
-#include "parallel/failure.hpp"
 #include "store/file.hpp"
 #include "store/manifest.hpp"
+#include "support/failure.hpp"
 
 namespace podleap {
 namespace {

@@ -15,8 +15,8 @@ from scipy.special import expit
 from torch import nn
 
 from podleap.arrays import Array
-from podleap.forecasters.learning import network as layers
-from podleap.forecasters.learning.script import from_archive
+from podleap.forecasters.networks import network as layers
+from podleap.forecasters.networks.script import from_archive
 from podleap.model import Model
 
 Network = Callable[[Array], Array]

@@ -34,8 +34,8 @@ def persistence(modes: int) -> Forecaster:
 def untrained(shape: Architecture) -> Forecaster:
     import torch
 
-    from podleap.forecasters.learning.network import build_network, flat_weights
-    from podleap.forecasters.learning.script import to_archive
+    from podleap.forecasters.networks.network import build_network, flat_weights
+    from podleap.forecasters.networks.script import to_archive
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

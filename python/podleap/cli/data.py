@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Option
 from podleap.cli.option_groups import Given, option_group
 
 if TYPE_CHECKING:
-    from podleap.runs import HybridRun
+    from podleap.results import HybridRun
     from podleap.snapshots import Snapshots
 
 Sources = Annotated[
@@ -63,7 +63,7 @@ def open_run(sources: list[str]) -> HybridRun | None:
         return None
     if len(runs) > 1 or len(sources) > 2:
         raise BadParameter("name one run or log, and at most its model")
-    from podleap.runs import load_run
+    from podleap.results import load_run
 
     return load_run(runs[0], *(source for source in sources if source != runs[0]))
 

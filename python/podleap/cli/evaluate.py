@@ -33,7 +33,7 @@ measures_forecasts = option_group(
 
 
 def say_metrics(metrics: dict[str, Any], output: Path) -> None:
-    from podleap.report.verdict import score_table
+    from podleap.evaluation.verdict import score_table
 
     say_table(score_table(metrics["results"]))
     say("", *metrics["verdict"], f"The report is {output / 'report.html'}.")
@@ -54,13 +54,13 @@ def evaluate(
     reading: Given,
 ) -> None:
     """Compare models with simple baselines, on snapshots that they have not seen."""
-    from podleap import report
+    from podleap import evaluation
 
     models = [paths[0], *(path for path in paths[1:] if stored_kind(path) == "model")]
     sources = [path for path in paths if path not in models]
     if not sources:
         raise BadParameter("name the snapshots after the models")
-    metrics = report.evaluate(
+    metrics = evaluation.evaluate(
         models,
         open_data(sources, reading),
         output,

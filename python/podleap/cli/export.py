@@ -17,9 +17,9 @@ def export(
     """Write HDF5 and XDMF for ParaView: of snapshots, a hybrid run's folder, a log with its model,
     or a model's mean and modes."""
     from podleap._core import Error
+    from podleap.export import products
+    from podleap.export.hdf5 import TRUNCATED, Target
     from podleap.model import load
-    from podleap.report import products
-    from podleap.report.export import TRUNCATED, Target
     from podleap.snapshots.options import parse_slice
 
     target = Target(output, overwrite, conformation)

@@ -27,9 +27,9 @@ def forecast(
     reading: Given,
 ) -> None:
     """Continue the snapshots past their end, into HDF5 and XDMF. --times :N ends them sooner."""
+    from podleap.export.hdf5 import TRUNCATED, Target
+    from podleap.export.products import export_forecast
     from podleap.model import load
-    from podleap.report.export import TRUNCATED, Target
-    from podleap.report.products import export_forecast
 
     target = Target(output, overwrite, conformation)
     export_forecast(load(model, engine), open_data(sources, reading), target, steps, seed, members)

@@ -46,16 +46,15 @@ def hybrid(
     resume: Resume = False,
 ) -> None:
     """Run the reference DNS with leaps, and report its cost and statistics."""
-    from podleap._core import SettingsCheck
-    from podleap.hybrid import run_hybrid
-    from podleap.hybrid.driver import apply_settings, couple
-    from podleap.hybrid.host import Host
+    from podleap.driving import run_hybrid
+    from podleap.driving.driver import couple
+    from podleap.driving.stepper import Stepper
     from podleap.jet import Jet, load_case
     from podleap.metrics.jet import JetAxes
     from podleap.outputs import owning, prepare_folder, write_json
     from podleap.parallel import Team
-    from podleap.report.hybrid import write_run_report
-    from podleap.runs.stored import REPORT_FILES, RUN_FILES
+    from podleap.results.report import write_run_report
+    from podleap.results.stored import REPORT_FILES, RUN_FILES
     from podleap.snapshots import open_snapshots
 
     if (model is None and not learn) or not all("=" in change for change in changes or []):
@@ -70,9 +69,7 @@ def hybrid(
     # A mistake should show before the spin-up, and before anything is overwritten.
     with team.together():
         known = open_snapshots(reference) if reference else None
-        apply_settings(SettingsCheck(), chosen)
-    if model:
-        couple(Host(jet, comm), model, chosen, engine)
+    couple(Stepper(jet, comm), model, [*chosen, {"interval": interval}], engine)
     with owning(output, team):
         if not resume:
             ours = (*RUN_FILES, *REPORT_FILES, "spun-up")

@@ -92,12 +92,10 @@ def info(
     if kind == "model":
         say(*describe_model(Model(sources[0])))
     elif kind == "checkpoint":
-        manifest = json.loads(_core.Folder(sources[0]).manifest)
-        coupler = ", with a Coupler" if manifest["coupler"] else ""
-        say(
-            f"Checkpoint at t = {manifest['time']:g}{coupler}",
-            *_describe_fields(Layout.from_manifest(manifest["host"]["bound"])),
-        )
+        checkpoint = _core.CheckpointContents(sources[0])
+        coupler = ", with a Coupler" if checkpoint.has_coupler else ""
+        layout = Layout.from_manifest(json.loads(checkpoint.layout))
+        say(f"Checkpoint at t = {checkpoint.time:g}{coupler}", *_describe_fields(layout))
     else:
         data = open_data(sources, reading)
         say(*_describe_snapshots(data))

@@ -14,9 +14,9 @@ Reference = Annotated[Path | None, Option(help="A long recording to compare the 
 
 
 def say_report(summary: dict[str, Any], output: Path) -> None:
-    from podleap.report.hybrid import statistics_table
-    from podleap.report.likeness import likeness_table
-    from podleap.runs.results import describe_run
+    from podleap.results.likeness import likeness_table
+    from podleap.results.report import statistics_table
+    from podleap.results.run import describe_run
 
     say(
         *describe_run(summary),
@@ -47,7 +47,7 @@ def report(
     axes: Given,
 ) -> None:
     """Report the statistics and decisions of your own solver's hybrid run."""
-    from podleap.report import report_run
+    from podleap.results.report import report_run
 
     if (run := open_run(sources)) is None:
         raise BadParameter(f"{' and '.join(sources)}: found no folder or log of a hybrid run")

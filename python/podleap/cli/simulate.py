@@ -17,7 +17,7 @@ def simulate(
     resume: Resume = False,
 ) -> None:
     """Run the reference DNS, and record its snapshots."""
-    from podleap.hybrid import record
+    from podleap.driving import record
     from podleap.jet import Jet, load_case
 
     began, comm, setup = time.perf_counter(), world(), load_case(case)

@@ -22,12 +22,12 @@ def study(
     reading: Given,
 ) -> None:
     """Fit and compare the paper's models on one POD. Run it again to resume after a kill."""
-    from podleap import report
+    from podleap import evaluation
+    from podleap.evaluation.pipeline import RESULTS
     from podleap.fitting.arguments import Training
     from podleap.fitting.study import WORKSPACE, fit_study
     from podleap.outputs import check_free, prepare_folder
     from podleap.parallel import Team
-    from podleap.report.evaluation import RESULTS
 
     team = Team(world())
     with team.together():
@@ -45,7 +45,7 @@ def study(
         data, output, Training(recipe, epochs, seed, device, progress=True), window, team, say
     )
     metrics = team.on_root(
-        lambda: report.evaluate(
+        lambda: evaluation.evaluate(
             models,
             data,
             output,

@@ -9,9 +9,9 @@ from typing import Any
 
 from podleap._core import Error
 from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH
-from podleap.forecasters.lesson import has_torch
 from podleap.forecasters.recipes import RECIPES
 from podleap.forecasters.series import Series
+from podleap.forecasters.training_task import has_torch
 from podleap.outputs import PathLike
 
 PAPER_WINDOW = 64

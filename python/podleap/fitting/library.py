@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
 
 from podleap.arrays import Matrix, Rows
 
@@ -17,14 +18,6 @@ def library_size(modes: int, snapshot_bytes: int) -> int:
 
 def representatives(coefficients: Matrix, count: int) -> Rows:
     """The rows nearest to the centres of `count` clusters."""
-
-    def nearest(points: Matrix, among: Matrix) -> Rows:
-        return np.asarray((np.square(among).sum(axis=1) - 2 * points @ among.T).argmin(axis=1))
-
-    centres = coefficients[np.unique(np.linspace(0, len(coefficients) - 1, count).astype(int))]
-    for _ in range(10):
-        owner = nearest(coefficients, centres)
-        centres = np.stack(
-            [coefficients[owner == cluster].mean(axis=0) for cluster in np.unique(owner)]
-        )
-    return np.unique(nearest(centres, coefficients))
+    evenly = np.unique(np.linspace(0, len(coefficients) - 1, count).astype(int))
+    centres, _ = kmeans(coefficients, coefficients[evenly], thresh=1e-3 * coefficients.std())
+    return np.unique(vq(centres, coefficients)[0])

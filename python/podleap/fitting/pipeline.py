@@ -19,9 +19,9 @@ from podleap.fitting.selection import select
 from podleap.fitting.split import DEFAULT_SPLIT, split_in_time
 from podleap.fitting.storing import store_model
 from podleap.forecasters.forecaster import Forecaster
-from podleap.forecasters.lesson import Lesson, has_torch
 from podleap.forecasters.recipes import RECIPES
 from podleap.forecasters.series import Span
+from podleap.forecasters.training_task import TrainingTask, has_torch
 from podleap.model import Model
 from podleap.outputs import PathLike
 from podleap.parallel import Team
@@ -55,7 +55,7 @@ def _archive(forecaster: Forecaster, channels: int) -> bytes:
     """The native engine runs a built-in model without one, so there it is optional."""
     if forecaster.layers is None or not has_torch():
         return forecaster.archive
-    from podleap.forecasters.learning.teaching import archive_of
+    from podleap.forecasters.networks.trainers import archive_of
 
     return archive_of(forecaster, channels)
 
@@ -73,7 +73,7 @@ def fit_reduced(
     train, validation = reduction.series(period)
     seen = train.over([Span(span.history, span.history, span.end) for span in validation.spans])
     recipe = RECIPES[training.recipe]
-    lesson = Lesson(
+    task = TrainingTask(
         train,
         validation,
         forcing={"period": period, "snapshots": period / interval} if period and interval else None,
@@ -84,7 +84,7 @@ def fit_reduced(
         progress=training.progress,
     )
     with team.sharing_cores():
-        forecaster, selection = select(request, lesson, team)
+        forecaster, selection = select(request, task, team)
     calibration = team.on_root(
         lambda: calibrate(forecaster, reduction, seen, training.tolerance, selection)
     )

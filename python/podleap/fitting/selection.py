@@ -15,8 +15,8 @@ from podleap.arrays import Matrix
 from podleap.fitting.arguments import EXPORT_SUFFIX, Request
 from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH, Architecture
 from podleap.forecasters.forecaster import Forecaster, Validation
-from podleap.forecasters.lesson import Lesson, has_torch
 from podleap.forecasters.linear import default_windows, fit_linear, score
+from podleap.forecasters.training_task import TrainingTask, has_torch
 from podleap.metrics.errors import SKILFUL
 from podleap.parallel import Team
 
@@ -56,13 +56,13 @@ def _choose(candidates: list[Candidate]) -> tuple[int, str]:
     )
 
 
-def _from_file(request: Request, lesson: Lesson) -> Forecaster:
-    if lesson.forcing:
+def _from_file(request: Request, task: TrainingTask) -> Forecaster:
+    if task.forcing:
         raise Error("--period needs a forecaster that podleap trains, not a file.")
     path = Path(request.forecaster)
-    window, channels = request.window_for(lesson.train), lesson.train.channels.shape[1]
+    window, channels = request.window_for(task.train), task.train.channels.shape[1]
     if path.suffix == EXPORT_SUFFIX:
-        from podleap.forecasters.learning.script import export_to_archive
+        from podleap.forecasters.networks.script import export_to_archive
 
         archive = export_to_archive(path)
     else:
@@ -70,49 +70,51 @@ def _from_file(request: Request, lesson: Lesson) -> Forecaster:
     return Forecaster(path.name, channels, window, request.ahead, None, archive=archive)
 
 
-def _makers(request: Request, linear: Forecaster, lesson: Lesson) -> list[Callable[[], Forecaster]]:
+def _makers(
+    request: Request, linear: Forecaster, task: TrainingTask
+) -> list[Callable[[], Forecaster]]:
     if request.kind == "linear":
         return []
     if request.kind == "file":
-        return [partial(_from_file, request, lesson)]
-    from podleap.forecasters.learning import teaching
+        return [partial(_from_file, request, task)]
+    from podleap.forecasters.networks import trainers
 
-    window, channels = request.window_for(lesson.train), lesson.train.channels.shape[1]
+    window, channels = request.window_for(task.train), task.train.channels.shape[1]
 
     def lstm(kind: str) -> Forecaster:
         depth, width = request.layers or DEFAULT_DEPTH[kind], request.width or DEFAULT_WIDTH[kind]
-        return teaching.train_lstm(
-            Architecture(kind, channels, window, request.ahead, depth, width), lesson
+        return trainers.train_lstm(
+            Architecture(kind, channels, window, request.ahead, depth, width), task
         )
 
     corrected = partial(
-        teaching.train_corrected, linear, request.width or DEFAULT_WIDTH["linear-mlp"], lesson
+        trainers.train_corrected, linear, request.width or DEFAULT_WIDTH["linear-mlp"], task
     )
     makers: dict[str, list[Callable[[], Forecaster]]] = {
         "auto": [corrected, partial(lstm, "pod-dl")],
         "linear-mlp": [corrected],
         "pod-dl": [partial(lstm, "pod-dl")],
         "pod-rdl": [partial(lstm, "pod-rdl")],
-        "module": [partial(teaching.train_own, request.forecaster, window, request.ahead, lesson)],
+        "module": [partial(trainers.train_own, request.forecaster, window, request.ahead, task)],
     }
     return makers[request.kind]
 
 
-def select(request: Request, lesson: Lesson, team: Team) -> tuple[Forecaster, dict[str, Any]]:
+def select(request: Request, task: TrainingTask, team: Team) -> tuple[Forecaster, dict[str, Any]]:
     """Collective. The forecaster, and the manifest's account of the choice."""
-    train, kind = lesson.train, request.kind
+    train, kind = task.train, request.kind
     own_window = request.window and kind in ("auto", "linear", "linear-mlp")
     windows = [request.window] if request.window and own_window else default_windows(train)
     longest = max(*windows, 0 if kind.startswith("linear") else request.window_for(train))
-    validation = Validation.on(lesson.validation, longest)
+    validation = Validation.on(task.validation, longest)
     if (
         len(train.starts(longest, request.ahead)) < 2
         or not len(validation.starts)
-        or lesson.validation.longest < request.ahead
+        or task.validation.longest < request.ahead
     ):
         raise Error(
             f"a window of {longest} and {request.ahead} ahead need more than the {train.longest} "
-            f"training and {lesson.validation.longest} validation snapshots of the longest run. "
+            f"training and {task.validation.longest} validation snapshots of the longest run. "
             "Shorten them, or record more."
         )
 
@@ -120,7 +122,7 @@ def select(request: Request, lesson: Lesson, team: Team) -> tuple[Forecaster, di
         return Candidate(forecaster, validation.errors(forecaster))
 
     linear = team.on_root(
-        lambda: assess(fit_linear(train, validation, windows, request.ahead, lesson.forcing))
+        lambda: assess(fit_linear(train, validation, windows, request.ahead, task.forcing))
     )
     if kind == "auto" and (lowest := linear.forecaster.training.get("lowest_error")) is not None:
         chosen, candidates = 0, [linear]
@@ -131,7 +133,7 @@ def select(request: Request, lesson: Lesson, team: Team) -> tuple[Forecaster, di
         chosen, candidates = 0, [linear]
         reason = "PyTorch is not installed, so no network was trained."
     else:
-        makers = _makers(request, replace(linear.forecaster, training={}), lesson)
+        makers = _makers(request, replace(linear.forecaster, training={}), task)
         candidates = [linear, *team.spread(lambda make: assess(make()), makers)]
         chosen, reason = (
             _choose(candidates) if kind == "auto" else (len(makers), "It was asked for.")

@@ -1,1 +1,1 @@
-"""Forecasters and their training. Only `podleap.forecasters.learning` imports torch."""
+"""Forecasters and their training. Only `podleap.forecasters.networks` imports torch."""

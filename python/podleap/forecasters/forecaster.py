@@ -47,11 +47,11 @@ class Forecaster:
         return {key: getattr(self, key) for key in keys}
 
     @cached_property
-    def _engine(self) -> _core.Forecaster:
+    def _engine(self) -> _core.RolloutEngine:
         section = json.dumps(self.section | {"training": None})
         guide = self.guide or Series(np.zeros((0, self.modes)), np.zeros(0), [])
         runs = [(span.first, span.end) for span in guide.spans]
-        return _core.Forecaster(
+        return _core.RolloutEngine(
             section, self.weights, self.archive, guide.values, guide.times, runs
         )
 

@@ -46,6 +46,18 @@ class Basis:
         """The share of the fluctuation energy in the first 1, 2, ... modes."""
         return np.cumsum(self.singular_values**2) / self.total_energy
 
+    def project(self, rows: Rows) -> tuple[Matrix, Matrix]:
+        """Collective. The coefficients of some of the snapshots, and their energy about the mean."""
+        slab, metric = self.slab, self.slab.metric(self.layout)
+        slab.data.verify(rows, slab.team)
+        energy, coefficients = np.zeros(len(rows)), np.zeros((len(rows), len(self.modes)))
+        with slab.team.sharing_cores(), slab.team.together():
+            for panel in slab.panels(rows):
+                centred = panel.values - self.mean[panel.local]
+                coefficients += centred @ (self.modes[:, panel.local] * metric[panel.local]).T
+                energy += np.square(centred, out=centred) @ metric[panel.local]
+        return slab.team.sum(coefficients), slab.team.sum(energy)
+
     def truncated(self, modes: int) -> Basis:
         return replace(
             self,

@@ -52,7 +52,7 @@ class Panel:
 
 
 class Slab:
-    """Every rank has a stretch of every field, and so the same points of each polymer component."""
+    """Every rank has a share of every field, and so the same points of each polymer component."""
 
     def __init__(self, data: Snapshots, team: Team, memory: int) -> None:
         self.data, self.team, self.memory = data, team, memory
@@ -70,7 +70,7 @@ class Slab:
 
     @property
     def runs(self) -> list[tuple[int, int]]:
-        """(first, count) of each stretch in the reduced vector."""
+        """(first, count) of each share in the reduced vector."""
         return [
             (self.data.layout[name].offset + share.start, share.stop - share.start)
             for name, share in self.shares.items()

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from podleap import _core
-from podleap._core import Error
+from podleap._core import Error, describe_shapes
 from podleap.arrays import Array, Matrix, Rows
-from podleap.layout import FieldLayout, Layout, describe
+from podleap.layout import FieldLayout, Layout
 from podleap.snapshots import grid
 from podleap.snapshots.axes import Piece
 from podleap.snapshots.base import Run
@@ -92,9 +92,9 @@ class ArrayRun(Run):
         for piece in self._pieces[1:]:
             if shapes(piece) != shapes(self._pieces[0]):
                 raise Error(
-                    f"{piece.container.origin} has {describe(shapes(piece)) or 'other fields'}, "
+                    f"{piece.container.origin} has {describe_shapes(shapes(piece)) or 'other fields'}, "
                     f"but {self._pieces[0].container.origin} "
-                    f"has {describe(shapes(self._pieces[0]))}. For one series of files per field, "
+                    f"has {describe_shapes(shapes(self._pieces[0]))}. For one series of files per field, "
                     "name each: u='u_*.npy'."
                 )
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from podleap._core import Error
+from podleap._core import Error, describe_shapes
 from podleap.arrays import Array
-from podleap.layout import describe
 from podleap.snapshots.options import Options
 from podleap.snapshots.selection import field_variables
 from podleap.snapshots.variables import COMPONENT, RUN, TIME_NAMES, Container, Variable
@@ -153,7 +152,7 @@ def arrange(container: Container, options: Options) -> list[Piece]:
     times = _times_of(container)
     components: dict[str, Component] = {}
     for name, variable in field_variables(container, times, options).items():
-        where = f"{describe({name: variable.shape})} in {container.origin}"
+        where = f"{describe_shapes({name: variable.shape})} in {container.origin}"
         components |= _expand(
             name, variable, _time_axis(variable, where, container, times, options), where, options
         )

@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from podleap._core import Error
+from podleap._core import Error, describe_shapes
 from podleap.arrays import Array, Matrix, Rows
-from podleap.layout import FieldLayout, Layout, describe
+from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
 
 
@@ -48,8 +48,8 @@ class Snapshots:
         for run in self.runs[1:]:
             if run.layout.shapes != first.layout.shapes:
                 raise Error(
-                    f"{run.origin} has the fields {describe(run.layout.shapes)}, "
-                    f"but {first.origin} has {describe(first.layout.shapes)}."
+                    f"{run.origin} has the fields {describe_shapes(run.layout.shapes)}, "
+                    f"but {first.origin} has {describe_shapes(first.layout.shapes)}."
                 )
             if not np.isclose(run.interval or 0, first.interval or 0, rtol=1e-4, atol=0):
                 raise Error(

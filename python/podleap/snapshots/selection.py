@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from podleap._core import Error
+from podleap._core import Error, describe_shapes
 from podleap.arrays import Array
-from podleap.layout import POLYMER_COMPONENTS, describe
+from podleap.layout import POLYMER_COMPONENTS
 from podleap.snapshots.options import Options, words
 from podleap.snapshots.variables import SPACE_NAMES, TIME_NAMES, Container, Variable
 
@@ -54,7 +54,11 @@ def field_variables(
         if wanted or (not asked and large and varies and not is_axis):
             chosen[name] = variable
     if not chosen:
-        held = describe({path: one.shape for path, one in numeric.items()}) or "no array of numbers"
+        held = (
+            describe_shapes(shapes)
+            if (shapes := {path: one.shape for path, one in numeric.items()})
+            else "no array of numbers"
+        )
         lacking = f"none of {', '.join(asked)}" if asked else "no field that varies in time"
         raise Error(
             f"{container.origin} has {lacking}. It holds {held}. Name the fields with --fields."

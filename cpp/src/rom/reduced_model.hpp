@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "forecast/recorded_series.hpp"
+#include "forecast/rollout.hpp"
+#include "podleap/model.hpp"
+#include "rom/calibration.hpp"
+#include "rom/field_rows.hpp"
+
+namespace podleap {
+
+/// A model as a value, spread over the ranks. docs/formats.md describes its parts.
+struct ReducedModel {
+  /// What messages call it.
+  std::string name;
+  /// Fingerprints of the whole model, and of its modes alone.
+  std::string identity, basis;
+  Layout layout;
+  double interval = 0;
+  /// Why it cannot restart a solver, or empty.
+  std::string obstacle;
+  Calibration calibration;
+
+  /// "mean", "weights", "anomaly_weights", "modes", and the stored snapshots as "library".
+  std::shared_ptr<const FieldRows> rows;
+  Scalar precision = Scalar::float32;
+  /// Of the stored snapshots, (snapshots, modes).
+  std::vector<double> stored_coefficients;
+
+  /// The weights and the series are on the ranks that forecast.
+  Forecaster forecaster;
+  RecordedSeries series;
+};
+
+/// Collective. Verifies the whole folder. `forecasting` says whether this rank will roll it out.
+ReducedModel load_model(const std::filesystem::path& path, const Communicator& comm, Engine engine,
+                        bool forecasting);
+
+}  // namespace podleap

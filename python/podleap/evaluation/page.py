@@ -1,0 +1,89 @@
+"""The page of an evaluation."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from podleap.evaluation import figures
+from podleap.evaluation.long_rollouts import LONG_STEPS
+from podleap.evaluation.measures import Measures
+from podleap.evaluation.verdict import score_table
+from podleap.outputs import write_json
+from podleap.pages.drawing import STYLE, Plane, line_styles
+from podleap.pages.page import Section, write_page
+
+
+def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) -> list[Section]:
+    results, steps = metrics["results"], measures.steps
+    styles = line_styles(["truth", *results])
+    widest = max((one.model for one in measures.contenders), key=lambda model: model.modes)
+    shares = ", ".join(
+        f"{modes} modes hold {widest.energy[modes - 1]:.1%}"
+        for modes in sorted({one.model.modes for one in measures.contenders})
+    )
+    sections = [
+        Section(
+            "Scores",
+            f"On {metrics['test_snapshots']} snapshots that no model was fitted on. "
+            "The error is that of the coefficients over their RMS, so the mean scores 1 and an "
+            "unrelated state 1.41. The horizon of skill is how long it stays below 0.9. "
+            f"Variance is taken over steps {max(steps // 2, 1)} to {steps}. "
+            "Doing nothing means the better of persistence and the mean.",
+            score_table(results),
+        ),
+        Section(
+            "Error against horizon",
+            f"Over {len(measures.starts)} starts. The POD floor is what truncation alone costs. "
+            "eps(n) grows even at a constant error, so read it beside the mean's.",
+            figures={"errors": figures.errors(results, styles)},
+        ),
+        Section(
+            "The POD",
+            f"Of the training energy, {shares}.",
+            figures={"singular-values": figures.singular_values(widest)}
+            | figures.slices(measures, ("floor",), planes, "truncation"),
+        ),
+        Section(
+            "Coefficients",
+            "From the first start, without a seed.",
+            figures={"coefficients": figures.coefficients(measures, styles)},
+        ),
+        Section(
+            f"Fields after {steps} steps",
+            "From the same start.",
+            figures=figures.slices(measures, ("floor", "linear", "model"), planes, "fields"),
+        ),
+    ]
+    if metrics["jet"]:
+        text = f"From the time mean of the test span, and of guided rollouts of {LONG_STEPS} steps."
+        sections.append(
+            Section(
+                "Centreline velocity and thickness",
+                text,
+                figures={"jet": figures.jet(metrics["jet"], styles)},
+            )
+        )
+    drawn = {
+        f"spectrum-{number}": figures.spectra(one, styles)
+        for number, one in enumerate(metrics["spectra"], 1)
+    }
+    return [
+        *sections,
+        Section(
+            "Spectra",
+            f"By Welch's method, on the test span and on rollouts of {LONG_STEPS} steps.",
+            figures=drawn,
+        ),
+    ]
+
+
+def write_evaluation(
+    folder: Path, metrics: dict[str, Any], measures: Measures, planes: list[Plane]
+) -> None:
+    write_json(folder / "metrics.json", metrics)
+    with matplotlib.rc_context(STYLE):
+        title = f"Evaluation on {measures.data.runs[0].origin}"
+        write_page(folder, title, metrics["verdict"], _sections(metrics, measures, planes))

@@ -1,0 +1,1 @@
+"""Snapshots, models, runs and forecasts as HDF5 and XDMF."""

@@ -1,0 +1,117 @@
+"""A hybrid run on disk: the folder of `run_hybrid`, or any Coupler's log."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from podleap import _core
+from podleap._core import Error
+from podleap.layout import Layout
+from podleap.metrics.moments import ModalMoments, Moments
+from podleap.model import Model
+from podleap.outputs import PathLike
+from podleap.results.log import read_log
+from podleap.results.run import HybridRun, Stage
+
+RUN_FILES = (
+    "checkpoint",
+    "summary.json",
+    "log-[0-9]*.jsonl",
+    "learnt/recording-[0-9]*",
+    "learnt/model-[0-9]*",
+    "learnt/training-[0-9]*/*.checkpoint",
+)
+REPORT_FILES = ("report.html", "statistics.h5", "figures/overview.png", "figures/likeness.png")
+
+
+@dataclass
+class RunState:
+    """What a checkpoint must keep beside the fields and the Coupler."""
+
+    notes: str
+    origin: float
+    models: list[str]
+    lessons: int = 0
+    recording_since: float | None = None
+    computed: int = 0
+    seconds: dict[str, float] = field(
+        default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0}
+    )
+
+    @classmethod
+    def from_notes(cls, notes: str) -> RunState:
+        stored = json.loads(notes)
+        return cls(**{one.name: stored[one.name] for one in fields(cls) if one.name in stored})
+
+    def is_learnt(self, stage: int) -> bool:
+        """Learnt models lie inside the run's folder, and are named from there."""
+        return not Path(self.models[stage - 1]).is_absolute()
+
+
+def log_path(folder: Path, stage: int) -> Path:
+    return folder / f"log-{stage}.jsonl"
+
+
+def open_stage(
+    model: Model, path: Path, length: int | None = None, *, learnt: bool = False
+) -> Stage:
+    log, own = read_log(path, length), model.basis
+    for event in log.events:
+        if event.get("basis", own) != own or len(event["coefficients"][0]) != model.modes:
+            raise Error(
+                f"{path} was written with another model than the one now at {model.path}. "
+                "Name the model that the run used."
+            )
+    return Stage(model, log, learnt)
+
+
+def _from_log(path: Path, model: PathLike | None) -> HybridRun:
+    if model is None:
+        raise Error(f"{path} holds only coefficients, so name its model as well.")
+    stage = open_stage(Model(model), path)
+    log = stage.log
+    if not len(log.times):
+        raise Error(f"{path} holds no event.")
+    dns = ModalMoments(stage.model)(log.coefficients[~log.rom])
+    return HybridRun(
+        stage.model.layout, [stage], dns.count, dns, float(log.times[-1]), None, dns.count
+    )
+
+
+def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
+    """Open the folder of a hybrid run as of its last checkpoint, or a Coupler's log.
+
+    Parameters
+    ----------
+    model
+        That of a log. For a folder, where the model that it began with has moved to.
+    """
+    folder = Path(path)
+    if not folder.is_dir():
+        return _from_log(folder, model)
+    if not (folder / "checkpoint").exists():
+        raise Error(f"{folder} has no checkpoint yet. Name its log and its model instead.")
+    checkpoint = _core.CheckpointContents(folder / "checkpoint")
+    state = RunState.from_notes(checkpoint.notes)
+    if not state.models:
+        raise Error(f"{folder} has not learnt its first model yet.")
+    models = [folder / name for name in state.models]
+    if model is not None:
+        models[0] = Path(model)
+    elif not models[0].exists():
+        raise Error(f"the model of {folder} is no longer at {models[0]}. Name it as well.")
+    lengths = {len(models): checkpoint.log_length if state.recording_since is None else None}
+    stages = [
+        open_stage(
+            Model(place),
+            log_path(folder, number),
+            lengths.get(number),
+            learnt=state.is_learnt(number),
+        )
+        for number, place in enumerate(models, 1)
+    ]
+    layout, count, _, mean, variance = checkpoint.moments()
+    dns, bound = Moments(count, mean, variance), Layout.from_manifest(json.loads(layout))
+    return HybridRun(bound, stages, count, dns, checkpoint.time, state.seconds, state.computed)
