@@ -1,4 +1,4 @@
-pybind11_add_module(_core NO_EXTRAS core.cpp coupling.cpp hosts.cpp models.cpp store.cpp views.cpp)
+pybind11_add_module(_core NO_EXTRAS core.cpp coupling.cpp hosts.cpp learning.cpp models.cpp store.cpp views.cpp)
 target_link_libraries(_core PRIVATE podleap_internals)
 
 pybind11_add_module(_jet NO_EXTRAS jet.cpp)

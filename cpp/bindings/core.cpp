@@ -41,6 +41,7 @@ PYBIND11_MODULE(_core, module) {
              "Collective. A value just below their eigenvalues. Raises if most are not positive.");
   define_hosts(module);
   define_models(module);
+  define_learning(module);
   define_coupling(module);
   define_store(module);
 }

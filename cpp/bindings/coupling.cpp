@@ -76,6 +76,7 @@ void define_coupler(py::module_& module) {
       .def_readonly("defect", &Event::defect)
       .def_readonly("residual", &Event::residual)
       .def_readonly("anomaly", &Event::anomaly)
+      .def_readonly("distance", &Event::distance)
       .def_readonly("code", &Event::code)
       .def_readonly("reason", &Event::reason)
       .def_property_readonly("coefficients", [](const Event& event) {
@@ -98,6 +99,13 @@ void define_coupler(py::module_& module) {
           },
           "model"_a, "engine"_a = "auto", py::keep_alive<1, 2>(),
           "Collective. Go on with another model of the same fields and interval.")
+      .def(
+          "save_model", &Coupler::save_model, "path"_a, py::kw_only(), "overwrite"_a = false,
+          "Collective. Write the model that it has learnt, or else one of what it has seen so far.")
+      .def_property_readonly("models_learnt", &Coupler::models_learnt)
+      .def_property_readonly(
+          "_seeks_steady_state",
+          [](const Coupler& coupler) { return coupler.internals().settings.aim == Aim::steady; })
       .def("_keep_moments", [](Coupler& coupler) { coupler.internals().moments.emplace(); })
       .def("_moments",
            [](Coupler& coupler) {

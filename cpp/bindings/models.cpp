@@ -1,7 +1,6 @@
 // The classes that need no host: a model on NumPy arrays, and a bare forecaster.
 
 #include "array_model.hpp"
-#include "forecast/guide.hpp"
 #include "support/failure.hpp"
 #include "support/json.hpp"
 
@@ -52,61 +51,28 @@ void define_model(py::module_& module) {
           "history"_a, "steps"_a, "seed"_a, "times"_a);
 }
 
-template <class Real>
-std::vector<Real> values_of(const Contiguous<Real>& array) {
-  return {array.data(), array.data() + array.size()};
-}
-
 /// A forecaster that is not stored yet.
-class BareForecaster {
- public:
-  BareForecaster(const std::string& description, const Contiguous<float>& parameters,
-                 const py::bytes& archive, const Contiguous<double>& coefficients,
-                 const Contiguous<double>& times, const std::vector<std::pair<Index, Index>>& runs)
-      : forecaster_(read(description, parameters, archive)),
-        series_(forecaster_.modes, values_of(coefficients), values_of(times), runs_of(runs)) {}
-
-  py::array_t<double> roll(const Contiguous<double>& history, Index steps, Seed seed,
-                           const Times& times) {
-    const auto ends = times.value_or(std::vector<double>());
-    return roll_out(history, steps, times, forecaster_.shape.window, forecaster_.modes,
-                    [&](const double* in, Index members, double* out) {
-                      seed ? guide_.run(in, members, steps, out, *seed, ends)
-                           : rollout_.run(in, members, steps, out, ends);
-                    });
-  }
-
- private:
-  static Forecaster read(const std::string& description, const Contiguous<float>& parameters,
-                         const py::bytes& archive) {
-    Forecaster forecaster(Json::parse(description));
-    forecaster.parameters = values_of(parameters);
-    forecaster.archive = archive;
-    return forecaster;
-  }
-
-  static std::vector<RecordedSeries::Run> runs_of(
-      const std::vector<std::pair<Index, Index>>& pairs) {
-    std::vector<RecordedSeries::Run> runs;
-    runs.reserve(pairs.size());
-    for (const auto& [first, end] : pairs) runs.push_back({.first = first, .end = end});
-    return runs;
-  }
-
-  Forecaster forecaster_;
-  Rollout rollout_{forecaster_};
-  RecordedSeries series_;
-  Guide guide_{rollout_, series_};
-};
-
-void define_forecaster(py::module_& module) {
-  py::class_<BareForecaster>(module, "RolloutEngine")
-      .def(py::init<const std::string&, const Contiguous<float>&, const py::bytes&,
-                    const Contiguous<double>&, const Contiguous<double>&,
-                    const std::vector<std::pair<Index, Index>>&>(),
-           "description"_a, "parameters"_a, "archive"_a, "coefficients"_a, "times"_a, "runs"_a,
-           "Native if the description, a manifest's forecaster section as JSON, has layers.")
-      .def("rollout", &BareForecaster::roll, "history"_a, "steps"_a, "seed"_a, "times"_a);
+void define_engine(py::module_& module) {
+  py::class_<LooseRollout>(module, "RolloutEngine")
+      .def(py::init([](const std::string& section, const Contiguous<float>& parameters,
+                       const py::bytes& archive) {
+             Forecaster forecaster(Json::parse(section));
+             forecaster.parameters = values_of(parameters);
+             forecaster.archive = archive;
+             return std::make_unique<LooseRollout>(std::move(forecaster));
+           }),
+           "section"_a, "parameters"_a, "archive"_a, "Native if the manifest's section has layers.")
+      .def(
+          "rollout",
+          [](LooseRollout& self, const Contiguous<double>& history, Index steps,
+             const Times& times) {
+            return roll_out(
+                history, steps, times, self.forecaster.shape.window, self.forecaster.modes,
+                [&](const double* in, Index members, double* out) {
+                  self.rollout.run(in, members, steps, out, times.value_or(std::vector<double>()));
+                });
+          },
+          "history"_a, "steps"_a, "times"_a);
 }
 
 }  // namespace
@@ -115,7 +81,7 @@ void define_models(py::module_& module) {
   module.def("describe_shapes", &describe_shapes, "shapes"_a,
              "Fields by name and shape, for a message.");
   define_model(module);
-  define_forecaster(module);
+  define_engine(module);
 }
 
 }  // namespace podleap::bindings

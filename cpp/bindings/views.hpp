@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <string>
 
+#include "forecast/rollout.hpp"
 #include "podleap/podleap.hpp"
 
 namespace podleap::bindings {
@@ -53,6 +54,19 @@ py::array_t<Value> array_of(std::vector<Value> values, const std::vector<Index>&
   return py::array_t<Value>(shape, owned->data(), owner);
 }
 
+template <class Real>
+std::vector<Real> values_of(const Contiguous<Real>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+/// A Rollout that owns its forecaster.
+struct LooseRollout {
+  explicit LooseRollout(Forecaster given) : forecaster(std::move(given)) {}
+  Forecaster forecaster;
+  Rollout rollout{forecaster};
+};
+
+void define_learning(py::module_& module);
 void define_hosts(py::module_& module);
 void define_models(py::module_& module);
 void define_coupling(py::module_& module);

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from podleap._core import Checkpoint, Coupler, Error, Event, Recorder
-    from podleap.driving import record, run_hybrid
+    from podleap.driving import SteadyRun, record, run_hybrid, settle
     from podleap.evaluation import evaluate
     from podleap.fields import BlowUp, Carried, Field, Passenger, Polymer
     from podleap.fitting import fit
@@ -30,6 +30,7 @@ __all__ = [
     "Passenger",
     "Polymer",
     "Recorder",
+    "SteadyRun",
     "compute_pod",
     "evaluate",
     "fit",
@@ -39,6 +40,7 @@ __all__ = [
     "record",
     "report_run",
     "run_hybrid",
+    "settle",
 ]
 
 # Imported on first use, so that a solver pays only for what it calls.
@@ -46,7 +48,7 @@ _HOMES = {
     "_core": ("Checkpoint", "Coupler", "Error", "Event", "Recorder"),
     "fields": ("BlowUp", "Carried", "Field", "Passenger", "Polymer"),
     "fitting": ("fit",),
-    "driving": ("record", "run_hybrid"),
+    "driving": ("SteadyRun", "record", "run_hybrid", "settle"),
     "model": ("Model", "load"),
     "pod": ("compute_pod",),
     "evaluation": ("evaluate",),

@@ -20,20 +20,25 @@ __all__: list[str] = [
     "Folder",
     "FolderWriter",
     "HostFields",
+    "RecordedSeries",
     "Recorder",
     "RolloutEngine",
     "add_gram",
+    "anomaly_weights",
     "check_launcher",
     "check_mpi",
     "check_target",
     "copy_folder",
     "describe_shapes",
+    "fluctuation_of",
+    "group_factors",
     "instruction_set",
     "multiply_add",
     "polymer_conformation",
     "polymer_floor",
     "polymer_root",
     "read_all",
+    "score_of",
 ]
 
 class Error(RuntimeError):
@@ -111,27 +116,57 @@ class ArrayModel(HostFields):
 class RolloutEngine:
     def __init__(
         self,
-        description: str,
+        section: str,
         parameters: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
         archive: bytes,
-        coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
-        times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
-        runs: collections.abc.Sequence[
-            tuple[
-                typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex
-            ]
-        ],
     ) -> None:
         """
-        Native if the description, a manifest's forecaster section as JSON, has layers.
+        Native if the manifest's section has layers.
         """
     def rollout(
         self,
         history: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
         steps: typing.SupportsInt | typing.SupportsIndex,
-        seed: typing.SupportsInt | typing.SupportsIndex | None,
         times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
     ) -> numpy.typing.NDArray[numpy.float64]: ...
+
+class RecordedSeries:
+    """
+    Coefficients, with each run's (first, held out from, end).
+    """
+    def __init__(
+        self,
+        coefficients: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        times: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        spans: collections.abc.Sequence[
+            tuple[
+                typing.SupportsInt | typing.SupportsIndex,
+                typing.SupportsInt | typing.SupportsIndex,
+                typing.SupportsInt | typing.SupportsIndex,
+            ]
+        ],
+    ) -> None: ...
+    def calibrate(
+        self,
+        engine: RolloutEngine,
+        energies: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+        fluctuation: typing.SupportsFloat | typing.SupportsIndex,
+        tolerance: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> str: ...
+    def fit_linear(
+        self,
+        windows: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
+        longest_window: typing.SupportsInt | typing.SupportsIndex,
+        ahead: typing.SupportsInt | typing.SupportsIndex,
+        forcing: str,
+    ) -> tuple:
+        """
+        The manifest's section, and the weights.
+        """
+    def linear_windows(self, forced: bool) -> list[int]: ...
+    def validation_errors(
+        self, engine: RolloutEngine, longest_window: typing.SupportsInt | typing.SupportsIndex
+    ) -> list[float]: ...
 
 class CheckpointContents:
     def __init__(self, path: os.PathLike | str | bytes) -> None: ...
@@ -159,6 +194,8 @@ class Event:
     def coefficients(self) -> numpy.typing.NDArray[numpy.float64]: ...
     @property
     def defect(self) -> float: ...
+    @property
+    def distance(self) -> float: ...
     @property
     def kind(self) -> str: ...
     @property
@@ -227,6 +264,10 @@ class Coupler(HostFields):
         """
         On any one rank: make the next advance roll the leap back.
         """
+    def save_model(self, path: os.PathLike | str | bytes, *, overwrite: bool = False) -> None:
+        """
+        Collective. Write the model that it has learnt, or else one of what it has seen so far.
+        """
     def set(self, key: str, value: typing.Any) -> None:
         """
         Change one setting, alike on every rank.
@@ -236,7 +277,11 @@ class Coupler(HostFields):
         Collective. Go on with another model of the same fields and interval.
         """
     @property
+    def _seeks_steady_state(self) -> bool: ...
+    @property
     def interval(self) -> float: ...
+    @property
+    def models_learnt(self) -> int: ...
     @property
     def modes(self) -> int: ...
     @property
@@ -387,6 +432,16 @@ def add_gram(
     Add x x^T to the lower triangle of gram.
     """
 
+def anomaly_weights(
+    layout: str,
+    parts: collections.abc.Sequence[
+        tuple[typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex]
+    ],
+    weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    variance: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    fluctuation: typing.SupportsFloat | typing.SupportsIndex,
+    comm: typing.Any,
+) -> numpy.typing.NDArray[numpy.float32]: ...
 def check_launcher() -> None:
     """
     The same for the launcher, before MPI starts.
@@ -406,6 +461,14 @@ def describe_shapes(shapes: dict) -> str:
     Fields by name and shape, for a message.
     """
 
+def fluctuation_of(
+    variance: typing.SupportsFloat | typing.SupportsIndex,
+    mean_square: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def group_factors(
+    variances: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+    mean_squares: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+) -> list[float]: ...
 def instruction_set() -> str: ...
 def multiply_add(rounds: typing.SupportsInt | typing.SupportsIndex) -> float:
     """
@@ -444,6 +507,13 @@ def read_all(values: typing.Annotated[numpy.typing.ArrayLike, numpy.float32]) ->
     Read at the peak rate.
     """
 
+def score_of(
+    errors: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+) -> float:
+    """
+    Their geometric mean.
+    """
+
 LONGEST_LEAP: int = 1000
 REASONS: dict = {
     "aim_not_met": "the model does not meet the aim",
@@ -460,11 +530,14 @@ REASONS: dict = {
     "forecast_too_fast": "the forecast changes too fast",
     "forecasts_disagree": "successive forecasts disagree at once",
     "growing": "something grows that the modes do not hold",
+    "learning": "learning a model",
     "left_trajectory": "the solver has left the forecast trajectory",
     "near_end": "too near the end for a leap and its probation",
     "no_model": "there is no model",
     "no_time_to_replay": "no stored snapshot can be replayed in the time left",
+    "no_worse": "the leap has done no harm",
     "on_probation": "on probation",
+    "oscillating": "the flow oscillates, so it is left to the solver",
     "passenger": "a leap would leave a carried field behind",
     "plain_dns": "plain DNS",
     "plausible": "the state stayed plausible",
@@ -474,9 +547,13 @@ REASONS: dict = {
     "replay": "a replay, to test the coupling",
     "replay_end": "the end of a replay",
     "replay_failed": "the replay test failed",
+    "round_off": "the steps are down to round-off, which hides the distance left",
+    "settled": "the state is steady within the tolerance",
     "statistics": "calibrated for the statistics",
+    "towards_steady": "towards the steady state",
     "trajectory": "calibrated for the trajectory",
     "unchanged": "the bound fields have not changed",
     "unfamiliar": "the state is unlike the training data",
     "watching": "watching the flow",
+    "worse": "the leap has made things worse",
 }

@@ -74,10 +74,7 @@ class Model:
         if obstacle := self.manifest["forecast_only"]:
             return f"forecast only: {obstacle}"
         if not self.layout.polymer:
-            return (
-                "forecast only, since it has no polymer; a solver that has none either may leap "
-                "with it"
-            )
+            return "can leap, with a solver that has no polymer"
         return "can leap"
 
     @property

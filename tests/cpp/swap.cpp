@@ -50,7 +50,7 @@ ReducedModel turning_by(double angle) {
     times.push_back(time);
   }
   model.stored_coefficients = states;
-  model.series = RecordedSeries(2, states, times, {{.first = 0, .end = rows}});
+  model.series = RecordedSeries(2, states, times, {{.first = 0, .held_out = rows, .end = rows}});
   return model;
 }
 
@@ -60,7 +60,6 @@ int main() {
   std::array<double, 2> q{1, 0};
   Coupler coupler("", MPI_COMM_NULL);
   coupler.bind("q", {q.data(), {2}});
-  coupler.set("host_has_polymer", 0);
   double time = 0, phase = 0;
   for (const double angle : {0.3, 0.5}) {
     coupler.internals().use_model(turning_by(angle));

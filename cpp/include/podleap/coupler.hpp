@@ -21,6 +21,7 @@ enum class EventKind : std::uint8_t {
   decline,   ///< A leap was due, but could not be trusted. The state was only read.
   commit,    ///< Probation has ended well: the host's output since the leap stands.
   rollback,  ///< The fields are back at `time`, where the leap began. Later output is void.
+  settled,   ///< With the aim "steady": the state is within the tolerance of the steady one.
 };
 
 const char* name_of(EventKind kind);
@@ -43,6 +44,8 @@ struct Event {
   bool replay = false;
   /// How far the solver missed the recording in the latest replays, over the recorded change.
   double defect = 0;
+  /// With the aim "steady": the estimated distance left, relative to the state. Else infinite.
+  double distance = std::numeric_limits<double>::infinity();
   /// The norm of what the modes miss of the state read, in the units of the coefficients.
   double residual = 0;
   /// The 4-norm of the state's distance from the training mean, in local standard deviations.
@@ -50,6 +53,7 @@ struct Event {
   /// Why it happened: a short name for programs, and a sentence for people.
   std::string code;
   std::string reason;
+  /// Zero while there is no model.
   int modes = 0;
   /// (1 + snapshots leapt, modes): the state read, then the forecast, one interval apart.
   std::vector<double> coefficients;
@@ -69,10 +73,17 @@ class Coupler : public HostFields {
  public:
   /// Collective. Verifies the whole folder. With MPI_COMM_NULL it needs no MPI_Init.
   Coupler(const std::filesystem::path& model, MPI_Comm comm, Engine engine = Engine::automatic);
+  /// Without a model, which an empty path also means. It needs the setting "interval", and then
+  /// learns a model in memory or, with the aim "steady", seeks the steady state.
+  explicit Coupler(MPI_Comm comm) : Coupler({}, comm) {}
   ~Coupler() override;
 
   /// Collective, outside probation. Goes on with another model of the same fields and interval.
   void use_model(const std::filesystem::path& model, Engine engine = Engine::automatic);
+
+  /// Collective. Writes the model that it has learnt, or else one of what it has seen so far.
+  void save_model(const std::filesystem::path& path, bool overwrite = false);
+  [[nodiscard]] int models_learnt() const;
 
   /// Changes one setting, alike on every rank; docs/coupling.md lists them. A switch is 0 or 1.
   /// A bad key or value is reported like a bad argument to `bind`.

@@ -16,7 +16,14 @@ extern "C" {
 enum { PODLEAP_SUCCESS, PODLEAP_ERROR };
 enum { PODLEAP_FLOAT32, PODLEAP_FLOAT64 };
 enum { PODLEAP_REFUSE, PODLEAP_OVERWRITE, PODLEAP_RESUME };
-enum { PODLEAP_OBSERVE, PODLEAP_LEAP, PODLEAP_DECLINE, PODLEAP_COMMIT, PODLEAP_ROLLBACK };
+enum {
+  PODLEAP_OBSERVE,
+  PODLEAP_LEAP,
+  PODLEAP_DECLINE,
+  PODLEAP_COMMIT,
+  PODLEAP_ROLLBACK,
+  PODLEAP_SETTLED
+};
 
 /* A Coupler, a Recorder, a Checkpoint or a Model. */
 typedef struct podleap_handle podleap_handle;
@@ -64,13 +71,15 @@ typedef struct podleap_event {
   double defect;
   const char* code;
   int modes;
+  double distance;
 } podleap_event;
 
 /* That of this thread's last failed call. */
 const char* podleap_last_error(void);
 
-/* `engine` is "native", "torchscript", or NULL to choose. `start` may be NULL.
- * `if_present` is PODLEAP_REFUSE, PODLEAP_OVERWRITE, PODLEAP_RESUME, or the last two joined by |.
+/* A Coupler's `model` may be NULL. `engine` is "native", "torchscript", or NULL to choose. `start`
+ * may be NULL. `if_present` is PODLEAP_REFUSE, PODLEAP_OVERWRITE, PODLEAP_RESUME, or the last two
+ * joined by |.
  */
 int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm,
                          const char* engine);
@@ -99,6 +108,8 @@ int podleap_due(podleap_handle* handle, double time, int* due);
 int podleap_set(podleap_handle* handle, const char* key, const char* value);
 int podleap_load_settings(podleap_handle* coupler, const char* file);
 int podleap_advance(podleap_handle* coupler, double time, double until, podleap_event* event);
+int podleap_use_model(podleap_handle* coupler, const char* model, const char* engine);
+int podleap_save_model(podleap_handle* coupler, const char* path, int if_present);
 int podleap_reject(podleap_handle* coupler);
 int podleap_fields_at(podleap_handle* coupler, double time, int count, const char* const* names,
                       const podleap_view* out);

@@ -132,8 +132,8 @@ int podleap_refuse(const char* message) {
 
 int podleap_coupler_open(podleap_handle** coupler, const char* model, MPI_Comm comm,
                          const char* engine) {
-  return open<Coupler>(coupler,
-                       [&] { return new Coupler(given(model, "model"), comm, engine_of(engine)); });
+  return open<Coupler>(
+      coupler, [&] { return new Coupler(model == nullptr ? "" : model, comm, engine_of(engine)); });
 }
 
 int podleap_model_open(podleap_handle** model, const char* path, MPI_Comm comm,
@@ -257,7 +257,19 @@ int podleap_advance(podleap_handle* coupler, double time, double until, podleap_
         .replay = done.replay,
         .defect = done.defect,
         .code = done.code.c_str(),
-        .modes = done.modes};
+        .modes = done.modes,
+        .distance = done.distance};
+  });
+}
+
+int podleap_use_model(podleap_handle* coupler, const char* model, const char* engine) {
+  return status_of(
+      [&] { as<Coupler>(coupler).use_model(model == nullptr ? "" : model, engine_of(engine)); });
+}
+
+int podleap_save_model(podleap_handle* coupler, const char* path, int if_present) {
+  return collective<Coupler>(coupler, path, "path", [&](Coupler& host) {
+    host.save_model(path == nullptr ? "" : path, (if_present & PODLEAP_OVERWRITE) != 0);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "api/deferring.hpp"
 #include "leap/coupler_state.hpp"
+#include "rom/model_folder.hpp"
 #include "support/failure.hpp"
 #include "support/floating_point.hpp"
 #include "support/json.hpp"
@@ -12,7 +13,7 @@
 namespace podleap {
 
 const char* name_of(EventKind kind) {
-  constexpr std::array names{"observe", "leap", "decline", "commit", "rollback"};
+  constexpr std::array names{"observe", "leap", "decline", "commit", "rollback", "settled"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -26,6 +27,12 @@ void Coupler::use_model(const std::filesystem::path& model, Engine engine) {
   const Communicator& ranks = state_map().comm();
   quietly([&] { self_->use_model(load_model(model, ranks, engine, ranks.is_root())); });
 }
+
+void Coupler::save_model(const std::filesystem::path& path, bool overwrite) {
+  quietly([&] { self_->save_model(path, overwrite); });
+}
+
+int Coupler::models_learnt() const { return self_->models_learnt; }
 
 Coupler::~Coupler() = default;
 

@@ -3,6 +3,7 @@
 #include "api/deferring.hpp"
 #include "leap/settings.hpp"
 #include "rom/bound_model.hpp"
+#include "rom/model_folder.hpp"
 #include "support/failure.hpp"
 #include "support/floating_point.hpp"
 #include "support/json.hpp"

@@ -139,6 +139,10 @@ void Binding::copy_weights(FieldView weights) {
   }
 }
 
+Scalar Binding::coarsest_scalar() const {
+  return std::ranges::min(views_ | std::views::transform(&FieldView::scalar));
+}
+
 std::string Binding::field_name(int component) const {
   return polymer_ ? std::string("S") + polymer_components.at(component) : name_;
 }
@@ -253,8 +257,7 @@ void Binding::write(Index snapshot, const Points& points, double* values, Index 
                     double polymer_floor) const {
   const auto& [walk, first, count] = points;
   if (polymer_) {
-    const Scalar coarsest = std::ranges::min(views_ | std::views::transform(&FieldView::scalar));
-    from_root(*polymer_, coarsest, polymer_floor,
+    from_root(*polymer_, coarsest_scalar(), polymer_floor,
               {.values = values, .stride = stride, .components = components(), .count = count});
   }
   for (int c = 0; c < components(); ++c) {

@@ -43,6 +43,7 @@ class Binding {
   [[nodiscard]] int components() const { return static_cast<int>(views_.size()); }
   /// The name in the reduced vector.
   [[nodiscard]] std::string field_name(int component) const;
+  [[nodiscard]] Scalar coarsest_scalar() const;
   [[nodiscard]] Index points() const { return points_; }
   /// One past the highest global index along each axis; zeros if there is no point.
   [[nodiscard]] std::vector<Index> upper_bounds() const;

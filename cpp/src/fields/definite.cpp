@@ -32,12 +32,16 @@ void SmallestEigenvalues::add(const StateMap& state, const std::vector<Real>& sl
 template void SmallestEigenvalues::add(const StateMap&, const std::vector<float>&);
 template void SmallestEigenvalues::add(const StateMap&, const std::vector<double>&);
 
+double SmallestEigenvalues::smallest(const Communicator& comm) const {
+  double everywhere = smallest_;
+  comm.minimum({&everywhere, 1});
+  return everywhere;
+}
+
 double SmallestEigenvalues::checked_floor(const Communicator& comm) const {
   constexpr double outliers = 1e-3;
   std::vector<double> up_to = counts_;
-  double smallest = smallest_;
   comm.sum(up_to);
-  comm.minimum({&smallest, 1});
   std::partial_sum(up_to.begin(), up_to.end(), up_to.begin());
   if (2 * up_to.front() > up_to.back()) {
     refuse("the polymer is not positive definite at ", up_to.front(), " of ", up_to.back(),
@@ -47,7 +51,7 @@ double SmallestEigenvalues::checked_floor(const Communicator& comm) const {
   if (up_to.back() == 0) return 0;
   const auto bin = std::ranges::lower_bound(up_to, outliers * up_to.back()) - up_to.begin();
   const double quantile = std::exp2(static_cast<double>(bin) / per_octave - 0.5 * octaves);
-  return std::max(0.95 * smallest, 0.5 * quantile);
+  return std::max(0.95 * smallest(comm), 0.5 * quantile);
 }
 
 }  // namespace podleap

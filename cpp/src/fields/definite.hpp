@@ -19,6 +19,8 @@ class SmallestEigenvalues {
   /// Collective. A value just below them all, but for outliers. A solver may lose definiteness here
   /// and there, but this throws if it is lost at most points, as when components are mixed up.
   [[nodiscard]] double checked_floor(const Communicator& comm) const;
+  /// Collective.
+  [[nodiscard]] double smallest(const Communicator& comm) const;
 
  private:
   static constexpr int per_octave = 16, octaves = 64;

@@ -26,6 +26,18 @@ std::string Layout::names() const {
   return joined(quoted, ", ");
 }
 
+std::vector<Index> Layout::group_numbers() const {
+  std::vector<Index> numbers;
+  for (Index count = 0; const FieldLayout& field : fields) {
+    const std::size_t first =
+        std::ranges::find(fields, field.group, &FieldLayout::group) - fields.begin();
+    numbers.push_back(first < numbers.size() ? numbers[first] : count++);
+  }
+  return numbers;
+}
+
+Index Layout::group_count() const { return std::ranges::max(group_numbers()) + 1; }
+
 Layout Layout::from_manifest(const Json& manifest) {
   Layout layout{.fields = manifest.at("fields"),
                 .polymer_floor = manifest.value("polymer_floor", 0.0)};

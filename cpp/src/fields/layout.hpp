@@ -30,6 +30,11 @@ struct FieldLayout {
   /// L^2 for a component of a bounded polymer, else 0.
   double extensibility = 0;
   std::vector<std::vector<double>> coordinates{};
+
+  /// How often its component occurs in the tensor.
+  [[nodiscard]] double multiplicity() const {
+    return polymer.size() == 2 && polymer[0] != polymer[1] ? 2 : 1;
+  }
 };
 
 /// The reduced vector: all fields, one after the other.
@@ -44,6 +49,9 @@ struct Layout {
   [[nodiscard]] const FieldLayout* find(const std::string& name) const;
   [[nodiscard]] bool has_polymer() const;
   [[nodiscard]] std::string names() const;
+  /// The number of each field's group, in the order in which the groups first occur.
+  [[nodiscard]] std::vector<Index> group_numbers() const;
+  [[nodiscard]] Index group_count() const;
 
   static Layout from_manifest(const nlohmann::json& manifest);
   [[nodiscard]] nlohmann::json to_manifest() const;

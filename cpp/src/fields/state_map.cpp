@@ -41,15 +41,32 @@ void StateMap::fail(const std::string& message) {
 }
 
 void StateMap::expect(Layout layout, std::string owner) {
-  for (FieldLayout& field : layout.fields) {
-    if (const FieldLayout* known = layout_.find(field.name)) field.offset = known->offset;
-  }
-  std::ranges::sort(layout.fields, {}, &FieldLayout::offset);
-  for (Index end = 0; FieldLayout& field : layout.fields)
-    field.offset = std::exchange(end, end + product(field.shape));
-  layout_ = std::move(layout);
   owner_ = std::move(owner);
+  reorder(std::exchange(layout_, std::move(layout)));
+}
+
+void StateMap::reorder(const Layout& other) {
+  for (FieldLayout& field : layout_.fields) {
+    if (const FieldLayout* known = other.find(field.name)) field.offset = known->offset;
+  }
+  std::ranges::sort(layout_.fields, {}, &FieldLayout::offset);
+  for (Index end = 0; FieldLayout& field : layout_.fields)
+    field.offset = std::exchange(end, end + product(field.shape));
+  if (owner_.empty()) owner_ = "the checkpoint";
   moved_ = true;
+}
+
+std::vector<Slab::Run> StateMap::field_parts() const {
+  std::vector<Slab::Run> parts;
+  for (Index first = 0; const FieldLayout& field : layout_.fields) {
+    Index count = 0;
+    for (const Binding& binding : bindings_) {
+      for (int c = 0; c < binding.components(); ++c)
+        count += binding.field_name(c) == field.name ? binding.points() : 0;
+    }
+    parts.push_back({.first = std::exchange(first, first + count), .count = count});
+  }
+  return parts;
 }
 
 void StateMap::prepare() {
@@ -64,6 +81,9 @@ void StateMap::prepare() {
   arrange();
   check_tiling(layout_, slab_, comm_);
   polymer_is_bound_ = bound.has_polymer();
+  single_precision_ = comm_.any(std::ranges::any_of(bindings_, [](const Binding& one) {
+    return one.points() > 0 && one.coarsest_scalar() == Scalar::float32;
+  }));
   ++revision_;
   moved_ = false;
 }
@@ -149,9 +169,10 @@ void StateMap::read(const Block& block, Index snapshot, Buffer& values) const {
   bindings_[block.binding].read(snapshot, block, values.data(), block_points);
 }
 
-void StateMap::write(const Block& block, Index snapshot, Buffer& values) const {
+void StateMap::write(const Block& block, Index snapshot, Buffer& values,
+                     std::optional<double> floor) const {
   bindings_[block.binding].write(snapshot, block, values.data(), block_points,
-                                 layout_.polymer_floor);
+                                 floor.value_or(layout_.polymer_floor));
 }
 
 template <class Real>
@@ -167,11 +188,12 @@ void StateMap::read_own_slab(std::vector<Real>& values, bool fast) const {
 template void StateMap::read_own_slab(std::vector<float>&, bool) const;
 template void StateMap::read_own_slab(std::vector<double>&, bool) const;
 
-void StateMap::write_slab(const std::vector<double>& values, bool fast) const {
+void StateMap::write_slab(const std::vector<double>& values, bool fast,
+                          std::optional<double> floor) const {
   for (const Block& block : fast ? fast_blocks_ : blocks_) {
     for (int c = 0; c < block.components; ++c)
       std::copy_n(&values[block.in_slab.at(c)], block.count, &(*buffer_)[c * block_points]);
-    write(block, 0, *buffer_);
+    write(block, 0, *buffer_, floor);
   }
 }
 

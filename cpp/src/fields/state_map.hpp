@@ -51,6 +51,12 @@ class StateMap {
   /// that were prepared before keep their order.
   void expect(Layout layout, std::string owner);
 
+  /// From now on they must stay as they are.
+  void keep_layout(std::string owner) { owner_ = std::move(owner); }
+  [[nodiscard]] bool has_owner() const { return !owner_.empty(); }
+  /// Puts the fields in the order of `other`, which has the same ones.
+  void reorder(const Layout& other);
+
   /// Makes the next `prepare` start a new revision.
   void invalidate() { moved_ = true; }
 
@@ -70,11 +76,17 @@ class StateMap {
   [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
   /// Stands for how fields without a place are split among the ranks. Zero if there are none.
   [[nodiscard]] std::uint64_t partition() const { return partition_; }
+  /// Where each field lies in the slab.
+  [[nodiscard]] std::vector<Slab::Run> field_parts() const;
+  /// Whether any rank holds a field in float32.
+  [[nodiscard]] bool has_single_precision() const { return single_precision_; }
   /// Whether any rank called bind_polymer.
   [[nodiscard]] bool polymer_is_bound() const { return polymer_is_bound_; }
 
   void read(const Block& block, Index snapshot, Buffer& values) const;
-  void write(const Block& block, Index snapshot, Buffer& values) const;
+  /// The polymer's floor is the layout's, unless one is given.
+  void write(const Block& block, Index snapshot, Buffer& values,
+             std::optional<double> floor = {}) const;
 
   /// One component of a block, from a slab in global order.
   template <class Real>
@@ -98,7 +110,8 @@ class StateMap {
   void read_slab(std::vector<Real>& values, bool fast = false) const {
     comm_.together([&] { read_own_slab(values, fast); });
   }
-  void write_slab(const std::vector<double>& values, bool fast = false) const;
+  void write_slab(const std::vector<double>& values, bool fast = false,
+                  std::optional<double> floor = {}) const;
 
   /// A map that writes some of the fields to other memory. The polymer's go by "xx", "xy", ...
   [[nodiscard]] StateMap redirected(const std::map<std::string, FieldView>& outputs) const;
@@ -119,7 +132,7 @@ class StateMap {
   int revision_ = 0;
   std::string owner_;
   Layout layout_;
-  bool polymer_is_bound_ = false;
+  bool polymer_is_bound_ = false, single_precision_ = false;
   Slab slab_;
   std::vector<Block> blocks_, fast_blocks_;
   std::shared_ptr<Buffer> buffer_ = std::make_shared<Buffer>();  // of the calls on a whole slab

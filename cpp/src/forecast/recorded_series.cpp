@@ -22,7 +22,8 @@ RecordedSeries::RecordedSeries(Index modes, std::vector<double> coefficients,
   Index reached = 0;
   bool in_order = true;
   for (const Run& run : runs_) {
-    in_order = in_order && run.first == reached && run.first <= run.end;
+    in_order =
+        in_order && run.first == reached && run.first <= run.held_out && run.held_out <= run.end;
     reached = run.end;
   }
   if (!in_order || reached != rows())

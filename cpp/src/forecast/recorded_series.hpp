@@ -10,9 +10,10 @@ namespace podleap {
 /// The coefficients of the snapshots that a model was fitted and validated on.
 class RecordedSeries {
  public:
-  /// The rows [first, end) follow each other in time.
+  /// The rows [first, end) follow each other in time. Those from `held_out` on are for validation.
   struct Run {
     Index first;
+    Index held_out;
     Index end;
   };
 
@@ -26,6 +27,7 @@ class RecordedSeries {
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
   [[nodiscard]] const Run& run_of(Index row) const;
   [[nodiscard]] double time(Index row) const { return times_[row]; }
+  [[nodiscard]] const std::vector<double>& times() const { return times_; }
   /// The coefficients of `count` rows from `row` on.
   [[nodiscard]] std::span<const double> at(Index row, Index count = 1) const {
     return std::span(coefficients_).subspan(row * modes_, count * modes_);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "fields/survey.hpp"
+#include "fields/definite.hpp"
 #include "norms.hpp"
 #include "support/json.hpp"
 
@@ -18,48 +18,25 @@ SampleClock& CouplerState::clock() {
   return clock_.emplace(interval, settings.start);
 }
 
-void CouplerState::drop_model() {
-  if (on_probation) refuse("the model cannot change during probation.");
-  if (model) settings.interval = model->value().interval;
-  pilot_.reset();
-  writer_.reset();
-  model.reset();
-  last_leap_ = {};
-  checked_ = false;
-}
-
-void CouplerState::use_model(ReducedModel next) {
-  if (!next.obstacle.empty()) refuse(next.name, " is forecast only: ", next.obstacle, ".");
-  if (clock_ && std::abs(next.interval - clock_->interval()) > 1e-6 * next.interval) {
-    refuse("the interval is ", clock_->interval(), ", but ", next.name, " was fitted at ",
-           next.interval, ".");
-  }
-  if (state.revision() > 0) check_against(state.layout(), next.layout, next.name);
-  auto bound = std::make_unique<BoundModel>(std::move(next), state);
-  std::optional<Pilot> pilot;
-  state.comm().on_root([&] { pilot.emplace(*bound); });
-  drop_model();
-  state.expect(bound->value().layout, bound->value().name);
-  model = std::move(bound);
-  model->use(settings.resources);
-  pilot_ = std::move(pilot);
-  std::ignore = clock();
-}
-
 void CouplerState::set(const std::string& key, const Json& value) {
   Settings changed = settings;
   changed.set(key, value);
   if (changed.start != settings.start || changed.interval != settings.interval) {
     if (clock_ && clock_->has_started())
       refuse("setting ", in_quotes(key), " must come before the first step.");
-    if (const double own = model ? model->value().interval : 0;
-        own > 0 && changed.interval > 0 && std::abs(changed.interval - own) > 1e-6 * own)
-      refuse("the interval is ", changed.interval, ", but ", model->value().name, " was fitted at ",
-             own, ".");
+    if (model && changed.interval > 0) check_interval(changed.interval, model->value());
     clock_.reset();
   }
   if (on_probation && changed.resources.compact_modes != settings.resources.compact_modes)
     refuse(R"(setting "compact_modes" cannot change during probation.)");
+  if ((changed.aim == Aim::steady) != (settings.aim == Aim::steady)) {
+    if (on_probation) refuse(R"(setting "aim" cannot change during probation.)");
+    // What each has seen of the run would have a gap.
+    settler_.reset();
+    learner_.reset();
+    if (pilot_) pilot_.emplace(*model);
+  }
+  if (changed.log != settings.log && !settings.log.empty()) log_.rewind({});
   settings = std::move(changed);
   if (model) model->use(settings.resources);
   checked_ = false;
@@ -74,9 +51,9 @@ void CouplerState::check() {
     if (state.layout().has_polymer() && !state.polymer_is_bound())
       refuse("the polymer must be bound with bind_polymer, which keeps it positive definite.");
     if (model && !state.layout().has_polymer() && settings.host_has_polymer) {
-      refuse(model->value().name, " is forecast only: it has no polymer field, so ",
-             "it cannot restart a viscoelastic solver. If this solver has no polymer, set ",
-             "\"host_has_polymer\" to false.");
+      refuse(model->value().name,
+             " is forecast only: it has no polymer field, so it cannot restart a viscoelastic "
+             "solver.");
     }
     const Layout& carried = before_leap_.parts()[1].map->layout();
     for (const auto* names : {&settings.passengers, &settings.frozen}) {
@@ -93,10 +70,10 @@ void CouplerState::check() {
 
 /// Reads this rank's part of the sample, once. The sums are its coefficients, then simd::Squares.
 void CouplerState::measure() {
-  if (moments || !model) state.read_own_slab(sample_);
+  if (keeps_sample()) state.read_own_slab(sample_);
   if (!model) return;
   simd::Squares squares;
-  model->basis().observe(moments ? sample_.data() : nullptr, sums_.data(), squares);
+  model->basis().observe(keeps_sample() ? sample_.data() : nullptr, sums_.data(), squares);
   sums_[event.modes] = squares.energy;
   sums_[event.modes + 1] = squares.anomaly;
 }
@@ -145,8 +122,8 @@ std::optional<Reason> CouplerState::observe(double time) {
   event.anomaly = std::sqrt(std::sqrt(sums_[modes + 1]));
   if (model && !setback && model->value().calibration.modes_suffice()) {
     // A second pass over the modes shows a residual far below the round-off of the first.
-    model->basis().project_residual(moments ? sample_.data() : nullptr, event.coefficients.data(),
-                                    sums_.data());
+    model->basis().project_residual(keeps_sample() ? sample_.data() : nullptr,
+                                    event.coefficients.data(), sums_.data());
     state.comm().sum(std::span(sums_).first(modes + 1));
   }
   event.residual =
@@ -170,9 +147,10 @@ void CouplerState::describe(const Decision& decision) {
   event.trusted = decision.trusted;
   event.replay = decision.replay;
   event.defect = decision.defect;
+  event.distance = decision.distance;
   event.overwritten =
       back || (leaps && !(decision.replay && decision.stored_at_end == ReplayTest::own_state));
-  if (leaps)
+  if (leaps && !settler_)
     event.time = decision.replay ? decision.replay_time
                                  : clock().time_of(clock().next() + decision.snapshots);
   if (back) event.time = last_leap_.start;
@@ -189,7 +167,13 @@ Decision CouplerState::decide(const std::optional<Reason>& setback, double until
     const auto stop =
         std::ranges::upper_bound(settings.stops, event.start + 1e-3 * clock().interval());
     const double end = stop == settings.stops.end() ? until : std::min(until, *stop);
-    if (pilot_) {
+    if (settler_) {
+      decision =
+          settler_->decide(settings, clock().samples_until(end), stop - settings.stops.begin());
+      if (setback) decision.reason = *setback;
+    } else if (!pilot_) {
+      decision.reason = why_no_model();
+    } else {
       decision = pilot_->decide({.settings = settings,
                                  .sample = clock().next(),
                                  .time = event.start,
@@ -231,10 +215,10 @@ void CouplerState::begin_replay(Index snapshot) {
 /// A host that restarts from files of its own may do so between two samples. Unless it names a
 /// `start`, this one is then skipped, and the next lies on the times of its earlier log.
 bool CouplerState::rejoin_log(double time) {
-  if (settings.start || !model) return false;
+  if (settings.start) return false;
   double origin = time;
-  if (pilot_ && !settings.log.empty())
-    origin = first_time_in(settings.log, model->value().basis).value_or(time);
+  if (state.comm().is_root() && !settings.log.empty())
+    origin = first_time_in(settings.log, model ? model->value().basis : "").value_or(time);
   state.comm().broadcast(&origin, sizeof origin);
   const double interval = clock().interval(), samples = (time - origin) / interval;
   if (!(samples > 0 && std::abs(samples - std::round(samples)) > 1e-3)) return false;
@@ -249,13 +233,14 @@ void CouplerState::carry_out(const Decision& decision) {
       begin_replay(decision.stored_at_end);
     } else {
       before_leap_.capture();
-      writer_->write_leap(event.coefficients, decision);
+      if (!settler_) writer_->write_leap(event.coefficients, decision);
     }
     last_leap_ = {.sample = clock().next(),
                   .start = event.start,
                   .replayed_at = event.replay ? std::optional(event.time) : std::nullopt,
-                  .coefficients = event.coefficients};
+                  .coefficients = settler_ ? std::vector<double>() : event.coefficients};
   }
+  if (settler_) settler_->carry_out(state, settings, decision);
   if (event.kind == EventKind::rollback) {
     before_leap_.put_back();
     last_leap_.coefficients.clear();
@@ -267,16 +252,28 @@ void CouplerState::carry_out(const Decision& decision) {
   }
 }
 
+/// Without a model, nothing else says what the fields should be.
+void CouplerState::accept_first_sample() {
+  SmallestEigenvalues eigenvalues;
+  eigenvalues.add(state, sample_);
+  std::ignore = eigenvalues.checked_floor(state.comm());
+  state.keep_layout("the first sample");
+}
+
 void CouplerState::advance(double time, double until) {
   const std::optional<Reason> setback = observe(time);
   if (!clock().has_sampled() && rejoin_log(time)) return;
+  if (!model && !state.has_owner()) accept_first_sample();
+  if (settings.aim == Aim::steady)
+    (settler_ ? *settler_ : settler_.emplace()).observe(state, setback ? nullptr : &sample_);
   carry_out(decide(setback, until));
   const bool undone = event.kind == EventKind::rollback;
   if (moments && !undone) moments->add(state, sample_, on_probation);
   if (moments && !event.on_probation) moments->end_probation(!undone);
   on_probation = event.on_probation;
   rejected = false;
-  if (pilot_) pilot_->confirm();
+  if (pilot_ && !settler_) pilot_->confirm();
+  learn();
 }
 
 void CouplerState::fields_at(double time, const std::map<std::string, FieldView>& out) {

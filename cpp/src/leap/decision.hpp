@@ -12,6 +12,13 @@ namespace podleap {
 /// Each reason's code, which programs may rely on, and the words with which its text begins.
 inline constexpr auto reasons = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"no_model", "there is no model"},
+    {"learning", "learning a model"},
+    {"oscillating", "the flow oscillates, so it is left to the solver"},
+    {"towards_steady", "towards the steady state"},
+    {"no_worse", "the leap has done no harm"},
+    {"worse", "the leap has made things worse"},
+    {"round_off", "the steps are down to round-off, which hides the distance left"},
+    {"settled", "the state is steady within the tolerance"},
     {"rejoining_log", "returning to the sampling times of the log"},
     {"plain_dns", "plain DNS"},
     {"aim_not_met", "the model does not meet the aim"},
@@ -68,6 +75,11 @@ struct Reason {
   std::array<char, 384> details{};
 };
 
+inline Reason unchanged_fields() {
+  return {"unchanged",
+          ": the flow is steady, or the solver has replaced its arrays and must bind again"};
+}
+
 /// What rank 0 decides at a sample. Every rank carries it out, and shows it as an Event.
 struct Decision {
   EventKind kind = EventKind::observe;
@@ -81,6 +93,7 @@ struct Decision {
   /// For a replay: the time at which the host gets `stored_at_end`.
   double replay_time = 0;
   double defect = 0;
+  double distance = std::numeric_limits<double>::infinity();
   bool on_probation = false;
   bool trusted = false;
   bool replay = false;

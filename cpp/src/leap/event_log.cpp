@@ -39,17 +39,17 @@ void EventLog::open(const std::filesystem::path& path) {
     }
     file.truncate(end_->length);
   }
-  file_.emplace(path_ = path, File::Access::write);
+  file_.emplace(path, File::Access::write);
 }
 
 void EventLog::write(const std::filesystem::path& path, const Event& event,
                      const std::string& basis) {
-  if (file_ && path != path_) rewind({});
   if (!file_) open(path);
   ownership_->check();
   auto rows = nlohmann::ordered_json::array();
   for (auto row = event.coefficients.begin(); row != event.coefficients.end(); row += event.modes)
     rows.emplace_back(std::vector(row, row + event.modes));
+  if (rows.empty()) rows.emplace_back(std::vector<double>());
   const nlohmann::ordered_json entry{{"kind", name_of(event.kind)},
                                      {"start", event.start},
                                      {"time", event.time},
@@ -59,6 +59,7 @@ void EventLog::write(const std::filesystem::path& path, const Event& event,
                                      {"trusted", event.trusted},
                                      {"replay", event.replay},
                                      {"defect", event.defect},
+                                     {"distance", event.distance},
                                      {"residual", event.residual},
                                      {"anomaly", event.anomaly},
                                      {"basis", basis},

@@ -31,7 +31,6 @@ class EventLog {
  private:
   void open(const std::filesystem::path& path);
 
-  std::filesystem::path path_;
   std::optional<File> file_;
   std::optional<Ownership> ownership_;
   std::optional<Mark> end_;

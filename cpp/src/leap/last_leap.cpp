@@ -8,7 +8,8 @@ namespace podleap {
 
 std::vector<double> LastLeap::at(double time, const SampleClock& clock, Index modes) const {
   const Index count = std::ssize(coefficients) / modes;
-  if (count == 0) refuse("fields_at needs a leap, but there was none or it was rolled back.");
+  if (count == 0)
+    refuse("fields_at needs a leap in time, but there was none or it was rolled back.");
   const double place = (time - start) / clock.interval(), slack = 1e-3;
   const double end = replayed_at.value_or(clock.time_of(sample + count - 1));
   if (!(place > -slack && (time - end) / clock.interval() < slack))

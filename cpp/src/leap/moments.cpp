@@ -39,9 +39,9 @@ std::optional<Moments> Moments::read(const Folder& checkpoint, const StateMap& s
   const Layout carried = Layout::from_manifest(manifest.at("host").at("carried"));
   const bool old = carried.find(text(moments_in_version_1, 0)) != nullptr;
   if (!old && !checkpoint.has("moments")) return {};
-  const Json section = old ? parse_json(checkpoint.read_file("notes"), checkpoint.path())
-                           : manifest.at("coupler").at("moments");
-  Moments moments{.sums = {}, .counts = section.at("counts")};
+  const Json section =
+      old ? parse_json(checkpoint.read_file("notes"), checkpoint.path()) : manifest.at("coupler");
+  Moments moments{.sums = {}, .counts = section.at(old ? "counts" : "moment_counts")};
   moments.sums.follow(state);
   for (Index row = 0; row < 4; ++row) {
     Layout stored = Layout::from_manifest(old ? manifest.at("host").at("bound") : section);

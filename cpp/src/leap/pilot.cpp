@@ -33,7 +33,7 @@ Pilot::Pilot(BoundModel& model)
       modes_(model.modes()),
       window_(model.rollout().forecaster().shape.window),
       calibration_(model.value().calibration),
-      stored_(model.value().stored_coefficients, model.value().series) {}
+      stored_(model.value()) {}
 
 Json Pilot::save() const { return memory_; }
 
@@ -101,10 +101,7 @@ std::pair<Finding, std::optional<Reason>> Pilot::examine(const Sample& now) {
   }
   if (!draft_.history.empty() &&
       std::ranges::equal(now.coefficients, std::span(draft_.history).last(modes_))) {
-    return {
-        Finding::fault,
-        Reason("unchanged",
-               ": the flow is steady, or the solver has replaced its arrays and must bind again")};
+    return {Finding::fault, unchanged_fields()};
   }
   const auto doubt = doubt_about_state(calibration_, now.coefficients, now.residual);
   if (!doubt) return {Finding::familiar, {}};

@@ -153,8 +153,7 @@ double ReplayTest::miss(const Context& context) const {
   double squares = 0, count = 0;
   for (const Trial& trial : trials_) {
     if (trial.snapshot < 0) continue;
-    const Index row = context.stored.row_with_successor(trial.snapshot);
-    squares += squared_distance(trial.result, context.series.at(row + 1));
+    squares += squared_distance(trial.result, context.stored.successor(trial.snapshot));
     ++count;
   }
   return std::sqrt(squares / std::max(count, 1.0));

@@ -140,7 +140,8 @@ void Settings::set(const std::string& key, const Json& value) {
   Setters setters{
       {"interval", [&] { interval = given.positive(); }},
       {"dns_snapshots", [&] { dns_snapshots = given.count(2, most_snapshots); }},
-      {"aim", [&] { aim = given.choice<Aim>({"auto", "trajectory", "statistics", "none"}); }},
+      {"aim",
+       [&] { aim = given.choice<Aim>({"auto", "trajectory", "statistics", "steady", "none"}); }},
       {"longest_leap", [&] { longest_leap = given.count(1, most_snapshots); }},
       {"log", [&] { log = given.path(); }},
       {"leap_snapshots", [&] { leap_snapshots = given.count(0, most_snapshots); }},
@@ -153,6 +154,13 @@ void Settings::set(const std::string& key, const Json& value) {
       {"passengers", [&] { passengers = given.names(); }},
       {"frozen", [&] { frozen = given.names(); }},
       {"stops", [&] { stops = given.sorted_numbers(); }},
+      {"tolerance", [&] { tolerance = given.positive(); }},
+      {"depth", [&] { depth = given.count(4, 200); }},
+      {"learn", [&] { learn = given.flag(); }},
+      {"modes", [&] { modes = given.count(1, 1000); }},
+      {"learn_snapshots", [&] { learn_snapshots = given.count(16, most_snapshots); }},
+      {"stored_snapshots", [&] { stored_snapshots = given.count(6, 4096); }},
+      {"period", [&] { period = given.positive(); }},
       {"host_has_polymer", [&] { host_has_polymer = given.flag(); }},
   };
   setters.merge(setters_of(resources, given));

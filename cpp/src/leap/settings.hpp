@@ -13,8 +13,10 @@
 namespace podleap {
 
 inline constexpr Index most_snapshots = 1'000'000;
+/// The defaults of the setting "tolerance".
+inline constexpr double steady_tolerance = 1e-6, trajectory_tolerance = 0.05;
 
-enum class Aim : std::uint8_t { automatic, trajectory, statistics, none };
+enum class Aim : std::uint8_t { automatic, trajectory, statistics, steady, none };
 enum class HandBack : std::uint8_t { nearest, modes };
 
 /// The Coupler's settings and their defaults. docs/coupling.md describes them.
@@ -31,7 +33,7 @@ struct Settings {
   std::filesystem::path log;
   Index seed = 0;
   HandBack hand_back = HandBack::nearest;
-  bool host_has_polymer = true;
+  bool host_has_polymer = false;
   bool replay = true;
   /// Between what halving the jet's step changes and what 1% in its parameters does.
   double replay_tolerance = 2e-3;
@@ -39,6 +41,14 @@ struct Settings {
   std::vector<std::string> passengers, frozen;
   /// Times that no leap may cross, in increasing order.
   std::vector<double> stops;
+
+  std::optional<double> tolerance;
+  /// How many earlier samples the search for a steady state keeps.
+  Index depth = 40;
+  std::optional<bool> learn;
+  Index modes = 25, learn_snapshots = 1000, stored_snapshots = 48;
+  /// Of a forcing, or zero.
+  double period = 0;
 
   /// Throws, naming the choices, at an unknown key or a bad value.
   void set(const std::string& key, const nlohmann::json& value);

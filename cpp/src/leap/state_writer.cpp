@@ -25,15 +25,8 @@ void add(std::vector<double>& values, const std::vector<double>& more, double fa
 
 std::vector<StateWriter::Piece> StateWriter::pieces() const {
   std::vector<Piece> result;
-  const Layout& layout = state_.layout();
-  for (const Block& block : state_.fast_blocks()) {
-    for (int c = 0; c < block.components; ++c) {
-      const FieldLayout* field = layout.find(state_.bindings()[block.binding].field_name(c));
-      result.push_back({.field = field - layout.fields.data(),
-                        .first = block.in_slab.at(c),
-                        .end = block.in_slab.at(c) + block.count});
-    }
-  }
+  for (const auto& [first, count] : state_.field_parts())
+    result.push_back({.field = std::ssize(result), .first = first, .end = first + count});
   return result;
 }
 

@@ -35,7 +35,7 @@ class StateWriter {
     double lowest = std::numeric_limits<double>::infinity();
     double highest = -std::numeric_limits<double>::infinity();
   };
-  /// One component of one block: a part of a slab that lies in a single field.
+  /// Where a field lies in the slab.
   struct Piece {
     Index field;
     Index first;

@@ -23,6 +23,10 @@ struct Calibration {
   Index stretch = 1;
   double smallest_activity = 0;
   double largest_change = 0;
+  /// For people: `largest_error` over the fluctuation, and whether the halves of the record are
+  /// alike.
+  double tolerance = 0;
+  bool stationary = false;
 
   /// Whether the modes hold the recording within the tolerance. Only then does a small change of
   /// the residual mean anything.

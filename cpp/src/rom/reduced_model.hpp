@@ -1,13 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "forecast/recorded_series.hpp"
 #include "forecast/rollout.hpp"
-#include "podleap/model.hpp"
 #include "rom/calibration.hpp"
 #include "rom/field_rows.hpp"
 
@@ -30,14 +28,17 @@ struct ReducedModel {
   Scalar precision = Scalar::float32;
   /// Of the stored snapshots, (snapshots, modes).
   std::vector<double> stored_coefficients;
+  /// Their rows in the series, if its coefficients are only close to theirs. Otherwise empty.
+  std::vector<Index> stored_rows;
 
   /// The weights and the series are on the ranks that forecast.
   Forecaster forecaster;
   RecordedSeries series;
-};
 
-/// Collective. Verifies the whole folder. `forecasting` says whether this rank will roll it out.
-ReducedModel load_model(const std::filesystem::path& path, const Communicator& comm, Engine engine,
-                        bool forecasting);
+  /// What a model that has no folder needs to be saved.
+  std::string learnt_manifest;
+  std::vector<double> energies;
+  [[nodiscard]] bool is_learnt() const { return !learnt_manifest.empty(); }
+};
 
 }  // namespace podleap

@@ -31,8 +31,18 @@ class SlabRows {
     slab_ = state.slab();
   }
 
-  void save(const std::string& name, Index columns, FolderWriter& folder) const {
-    for (const auto& row : rows) folder.append(name, columns, 1, slab_, row.data());
+  void save(const std::string& name, const StateMap& state, FolderWriter& folder) const {
+    for (const auto& row : rows) folder.append(name, state.layout().size(), 1, slab_, row.data());
+  }
+
+  /// The folder's rows must be in the order of `state`. It has no array for none.
+  void load(const std::string& name, const StateMap& state, const Folder& folder) {
+    rows.clear();
+    follow(state);
+    if (!folder.has(name)) return;
+    folder.expect_shape(name, -1, state.layout().size());
+    for (Index row = 0; row < folder.array(name).rows; ++row)
+      rows.push_back(folder.read<Real>(name, row, 1, slab_));
   }
 
  private:

@@ -20,7 +20,13 @@ Blas load() {
   const SharedLibrary library("libscipy_openblas.so", "OpenBLAS", "Install podleap again.");
   library.find<void (*)(int)>("scipy_openblas_set_num_threads")(1);
   return {.dgemv = library.find<decltype(Blas::dgemv)>("scipy_cblas_dgemv"),
-          .dgemm = library.find<decltype(Blas::dgemm)>("scipy_cblas_dgemm")};
+          .dgemm = library.find<decltype(Blas::dgemm)>("scipy_cblas_dgemm"),
+          .dsyrk = library.find<decltype(Blas::dsyrk)>("scipy_cblas_dsyrk"),
+          .dsyevd = library.find<lapack::Dsyevd*>("scipy_dsyevd_"),
+          .dgesvd = library.find<lapack::Dgesvd*>("scipy_dgesvd_"),
+          .dgeev = library.find<lapack::Dgeev*>("scipy_dgeev_"),
+          .dgeqrf = library.find<lapack::Dgeqrf*>("scipy_dgeqrf_"),
+          .dgesv = library.find<lapack::Dgesv*>("scipy_dgesv_")};
 }
 
 }  // namespace
@@ -34,8 +40,23 @@ const Blas& blas() {
 
 #else
 
+extern "C" {
+podleap::lapack::Dsyevd dsyevd_;
+podleap::lapack::Dgesvd dgesvd_;
+podleap::lapack::Dgeev dgeev_;
+podleap::lapack::Dgeqrf dgeqrf_;
+podleap::lapack::Dgesv dgesv_;
+}
+
 const podleap::Blas& podleap::blas() {
-  static const Blas linked{.dgemv = cblas_dgemv, .dgemm = cblas_dgemm};
+  static const Blas linked{.dgemv = cblas_dgemv,
+                           .dgemm = cblas_dgemm,
+                           .dsyrk = cblas_dsyrk,
+                           .dsyevd = dsyevd_,
+                           .dgesvd = dgesvd_,
+                           .dgeev = dgeev_,
+                           .dgeqrf = dgeqrf_,
+                           .dgesv = dgesv_};
   return linked;
 }
 

@@ -19,6 +19,7 @@ from podleap.cli import (
     hybrid,
     info,
     report,
+    settle,
     simulate,
     study,
 )
@@ -33,6 +34,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    settle.settle,
     simulate.simulate,
     fit.fit,
     forecast.forecast,

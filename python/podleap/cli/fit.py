@@ -48,6 +48,7 @@ def fit(
 ) -> None:
     """Take the POD, train a forecaster, and calibrate it. Run it again to resume after a kill."""
     from podleap import fitting
+    from podleap.fitting.refitting import as_model
     from podleap.parallel import Team
 
     try:
@@ -59,7 +60,7 @@ def fit(
     comm = world()
     team, workspace = Team(comm), Path(f"{output.resolve()}.podleap-training")
     with team.together():
-        data = open_data(sources, reading)
+        data = (not reading and as_model(sources)) or open_data(sources, reading)
     model = fitting.fit(
         data,
         modes,

@@ -28,10 +28,12 @@ def hybrid(
     output: Output,
     learn: Annotated[
         bool,
-        Option("--learn", help="Fit a model as it runs, and anew when that is no longer trusted."),
+        Option(
+            "--learn", help="Learn a model as it runs, and anew when that is no longer trusted."
+        ),
     ] = False,
     learn_snapshots: Annotated[
-        int, Option(min=20, help="How many to record for each model.")
+        int, Option(min=20, help="The most to learn each model from.")
     ] = 1000,
     settings: Annotated[Path | None, Option(help="A JSON file of the Coupler's settings.")] = None,
     changes: Annotated[
@@ -47,7 +49,7 @@ def hybrid(
 ) -> None:
     """Run the reference DNS with leaps, and report its cost and statistics."""
     from podleap.driving import run_hybrid
-    from podleap.driving.driver import couple
+    from podleap.driving.coupling import couple
     from podleap.driving.stepper import Stepper
     from podleap.jet import Jet, load_case
     from podleap.metrics.jet import JetAxes

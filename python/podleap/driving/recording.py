@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from podleap import _core
@@ -18,14 +17,16 @@ if TYPE_CHECKING:
 CHECKPOINT_EVERY = 100
 
 
-def record_until(
-    stepper: Stepper, recorder: _core.Recorder, last: float, after_each: Callable[[], None]
-) -> None:
-    stepper.show_coordinates(recorder)
-    while stepper.step_to_sample(recorder, last):
-        stepper.show_fields(recorder)
-        recorder.record(stepper.time)
-        after_each()
+def open_checkpoint(
+    path: PathLike | None, stepper: Stepper, overwrite: bool, resume: bool
+) -> _core.Checkpoint | None:
+    """Collective. Raises if one is there, and the caller has not said what to do with it."""
+    if resume and not path:
+        raise _core.Error("there is nothing to resume from without a checkpoint.")
+    saved = _core.Checkpoint(path, stepper.comm) if path else None
+    if saved and saved.exists and not (resume or overwrite):
+        raise _core.Error(f"{path} already exists. Ask to resume from it, or to overwrite it.")
+    return saved
 
 
 def record(
@@ -64,14 +65,8 @@ def record(
         raise _core.Error(
             f"the first snapshot is at t = {first}, but the solver is already at {stepper.time}."
         )
-    saved = _core.Checkpoint(checkpoint, stepper.comm) if checkpoint else None
+    saved = open_checkpoint(checkpoint, stepper, overwrite, resume)
     resuming = saved is not None and saved.exists and resume
-    if saved and saved.exists and not (resume or overwrite):
-        raise _core.Error(
-            f"{checkpoint} already exists. Ask to resume from it, or to overwrite it."
-        )
-    if resume and saved is None:
-        raise _core.Error("there is nothing to resume from without a checkpoint.")
     if saved and resuming:
         check_same_run(saved.path, saved.notes, notes)
     recorder = _core.Recorder(
@@ -87,19 +82,15 @@ def record(
         restore(stepper, saved)
     last = first + (snapshots - 1) * interval
 
-    with progress_bar(
-        "Recording",
-        math.ceil((last - max(stepper.time, first)) / interval),
-        progress and stepper.team.is_root,
-    ) as advance:
-
-        def after_each() -> None:
+    total = math.ceil((last - max(stepper.time, first)) / interval)
+    shown = progress and stepper.team.is_root
+    stepper.show_coordinates(recorder)
+    with progress_bar("Recording", total, shown) as advance, naming_checkpoint(saved):
+        while stepper.step_to_sample(recorder, last):
+            stepper.show_fields(recorder)
+            recorder.record(stepper.time)
             advance(1)
-            if saved and (
-                recorder.snapshots % CHECKPOINT_EVERY == 1 or recorder.snapshots == snapshots
-            ):
+            count = recorder.snapshots
+            if saved and (count % CHECKPOINT_EVERY == 1 or count == snapshots):
                 stepper.show_fields(saved)
                 saved.save(stepper.time, notes=notes)
-
-        with naming_checkpoint(saved):
-            record_until(stepper, recorder, last, after_each)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,8 @@ import numpy as np
 
 from podleap import _core
 from podleap._core import Error
-from podleap.driving.driver import LEARN_SNAPSHOTS, Driver, Settings, couple
+from podleap.driving.coupling import OnEvent, Settings, as_list, couple
+from podleap.driving.driver import Driver
 from podleap.driving.recording import CHECKPOINT_EVERY
 from podleap.driving.stepper import Solver, Stepper, naming_checkpoint
 from podleap.layout import Layout
@@ -32,14 +33,27 @@ if TYPE_CHECKING:
 MOST_GATHERED = 1 << 25
 
 
-def _check_solver(solver: Solver, period: float | None, is_told: bool) -> None:
-    if not hasattr(solver, "resume"):
-        raise Error("the solver needs a method resume(), which is called after each leap.")
+def _check_clock(solver: Solver, period: float | None, is_told: bool) -> None:
     if period and not (hasattr(solver, "time") or is_told):
         raise Error(
             "the flow is forced in time, so the solver must keep its clock in an attribute `time`, "
             "which is set after each leap."
         )
+
+
+def _split_options(
+    options: Mapping[str, Any], interval: float | None
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """Those that are the Coupler's settings, and any that call for another forecaster."""
+    given = {key: value for key, value in options.items() if value is not None}
+    own: dict[str, Any] = {key: given[key] for key in ("modes", "period", "tolerance") if key in given}
+    if given.keys() <= {*own, "seed", "progress"}:
+        return own, None
+    from podleap.fitting.pipeline import check_refit_options
+
+    given.pop("modes", None)
+    check_refit_options(given, interval or 1)
+    return own, given
 
 
 def _solver_moments(coupler: _core.Coupler, team: Team) -> tuple[Layout, int, Moments | None]:
@@ -74,7 +88,7 @@ def run_hybrid(
     engine: str = "auto",
     learn: bool = False,
     interval: float | None = None,
-    learn_snapshots: int = LEARN_SNAPSHOTS,
+    learn_snapshots: int | None = None,
     fit_options: Mapping[str, Any] | None = None,
     output: PathLike | None = None,
     scratch: PathLike | None = None,
@@ -82,7 +96,7 @@ def run_hybrid(
     resume: bool = False,
     checkpoint_every: int = CHECKPOINT_EVERY,
     notes: str = "",
-    on_event: Callable[[_core.Event, _core.Coupler], None] | None = None,
+    on_event: OnEvent | None = None,
     comm: Intracomm | None = None,
     progress: bool = True,
 ) -> HybridRun:
@@ -97,8 +111,11 @@ def run_hybrid(
     settings
         The Coupler's: a mapping, a JSON file, or a list of them.
     learn
-        Whenever the model stops being trusted, record `learn_snapshots` every `interval` and fit a
-        new one with `fit_options`.
+        Also learn a new model whenever the one given stops being trusted.
+    interval, learn_snapshots
+        The time between samples, and the most to learn from; 1000 by default.
+    fit_options
+        Those of `fit`, to give each learnt model another forecaster than the linear one.
     output
         A folder for the log, the summary, learnt models, and a checkpoint every `checkpoint_every`
         snapshots of the solver. Without it a temporary folder is made in `scratch`, which all
@@ -112,31 +129,28 @@ def run_hybrid(
     """
     stepper = Stepper(solver, comm)
     team, learning = stepper.team, learn or model is None
-    chosen = settings if isinstance(settings, list) else [settings or {}]
-    options = dict(fit_options or {})
     if model is None and interval is None:
         raise Error("without a model, give the interval at which to sample the flow.")
-    coupler = couple(stepper, model, [*chosen, {"interval": interval} if interval else {}], engine)
-    interval = coupler.interval
+    own, options = _split_options(fit_options or {}, interval)
+    arguments = {
+        "interval": interval,
+        "learn_snapshots": learn_snapshots,
+        "learn": learning or None,
+    }
+    own |= {key: value for key, value in arguments.items() if value is not None}
+    coupler = couple(stepper, model, [*as_list(settings), own], engine)
+    if coupler._seeks_steady_state:
+        raise Error('the aim "steady" leaves no history of the flow. Call settle for it.')
     with team.together():
         given = None if model is None else model if isinstance(model, Model) else Model(model)
-        if not stepper.time < until < math.inf or min(checkpoint_every, learn_snapshots) < 1:
+        if not stepper.time < until < math.inf or checkpoint_every < 1:
             raise Error(
-                f"until is {until}, but must lie after the solver's time {stepper.time}, and counts "
-                "must be positive."
-            )
-        if model is None and until - stepper.time <= learn_snapshots * interval:
-            raise Error(
-                f"the run ends before {learn_snapshots} snapshots can be recorded to learn from. "
-                "Lengthen it, or learn from fewer."
+                f"until is {until}, but must lie after the solver's time {stepper.time}, and "
+                "counts must be positive."
             )
         if resume and output is None:
             raise Error("there is nothing to resume from without an output folder.")
-        _check_solver(solver, given.period if given else options.get("period"), bool(on_event))
-        if learning:
-            from podleap.fitting.pipeline import check_fit_options
-
-            check_fit_options(options, interval)
+        _check_clock(solver, given.period if given else own.get("period"), bool(on_event))
         temporary = (
             tempfile.TemporaryDirectory(prefix="podleap-", dir=scratch)
             if output is None and team.is_root
@@ -154,9 +168,8 @@ def run_hybrid(
         if resuming:
             state = _state_to_resume(resuming, model, notes, until)
         else:
-            state = RunState(
-                notes, stepper.time, [] if model is None else [str(Path(model).absolute())]
-            )
+            models = [] if model is None else [str(Path(model).absolute())]
+            state = RunState(notes, stepper.time, models, None if models else stepper.time)
             in_the_way = (
                 ["summary.json"] if resume else [*RUN_FILES, *(REPORT_FILES if earlier else ())]
             )
@@ -171,7 +184,6 @@ def run_hybrid(
                 folder,
                 until,
                 engine,
-                learn_snapshots if learning else None,
                 options,
                 checkpoint,
                 checkpoint_every,
@@ -181,8 +193,6 @@ def run_hybrid(
             )
             if resuming:
                 driver.restore(resuming)
-            elif model is None:
-                driver.begin_lesson()
             with naming_checkpoint(checkpoint):
                 driver.run()
 
@@ -197,6 +207,8 @@ def run_hybrid(
             ]
         layout, count, moments = _solver_moments(coupler, team)
         seconds = team.gather(state.seconds)[0]
-        run = HybridRun(layout, stages, count, moments, stepper.time, seconds, state.computed)
+        run = HybridRun(
+            layout, stages, count, moments, stepper.time, seconds, state.computed, state.last_reason
+        )
         team.on_root(lambda: write_json(folder / "summary.json", run.summary))
         return run

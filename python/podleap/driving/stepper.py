@@ -45,7 +45,7 @@ class Stepper:
         self.comm = comm if comm is not None else getattr(solver, "comm", None)
         self.team = Team(self.comm)
         self.time = float(getattr(solver, "time", 0.0))
-        self.solver_seconds = 0.0
+        self.solver_seconds, self.steps = 0.0, 0
 
     def show_fields(self, *targets: _core.HostFields) -> Sequence[Binding]:
         """The solver is asked every time, since its buffers may have moved."""
@@ -71,6 +71,7 @@ class Stepper:
             if left < 1e-6 * dt:
                 break
             dt = left if left < (1 - 1e-6) * dt else dt
+            self.steps += 1
             try:
                 solver.step(dt)
             except BlowUp:

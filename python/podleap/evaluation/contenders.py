@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from podleap import _core
 from podleap.arrays import Matrix, Rows
-from podleap.forecasters.forecaster import RollsOut, Validation, forecast_from
-from podleap.forecasters.linear import default_windows, fit_linear
+from podleap.forecasters.forecaster import RollsOut, forecast_from
+from podleap.forecasters.linear import fit_linear
 from podleap.forecasters.series import Series, Span, cut
 from podleap.metrics.projection import project_rows
 from podleap.model import Model
@@ -64,21 +65,9 @@ class Contender:
 def _linear_baseline(model: Model) -> RollsOut:
     """Fitted and tuned on the same spans as the model."""
     forcing = model.manifest["forecaster"]["forcing"]
-    spans = [Span(first, first, middle) for first, middle, _ in model.spans]
-    train = Series(
-        model.array("coefficients"),
-        model.array("times")[:, 0],
-        spans,
-        model.period,
-    )
-    windows = default_windows(train)
-    return fit_linear(
-        train,
-        Validation.on(train.over([Span(*span) for span in model.spans]), max(windows)),
-        windows,
-        1,
-        forcing,
-    )
+    recorded = _core.RecordedSeries(model.array("coefficients"), model.array("times"), model.spans)
+    windows = recorded.linear_windows(bool(forcing))
+    return fit_linear(recorded, windows, max(windows), 1, forcing)
 
 
 def _pod_of(model: Model) -> bytes:

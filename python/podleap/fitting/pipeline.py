@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import inspect
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from podleap import _core
 from podleap._core import Error
 from podleap.fitting.arguments import Request, Training
-from podleap.fitting.calibration import calibrate
+from podleap.fitting.forecasting import fit_forecaster
 from podleap.fitting.reduction import Reduction, reduce_snapshots
-from podleap.fitting.selection import select
+from podleap.fitting.refitting import as_model, refit
 from podleap.fitting.split import DEFAULT_SPLIT, split_in_time
 from podleap.fitting.storing import store_model
-from podleap.forecasters.forecaster import Forecaster
-from podleap.forecasters.recipes import RECIPES
-from podleap.forecasters.series import Span
-from podleap.forecasters.training_task import TrainingTask, has_torch
 from podleap.model import Model
 from podleap.outputs import PathLike
 from podleap.parallel import Team
@@ -51,15 +46,6 @@ def reduce_data(
     return reduce_snapshots(basis, spans)
 
 
-def _archive(forecaster: Forecaster, channels: int) -> bytes:
-    """The native engine runs a built-in model without one, so there it is optional."""
-    if forecaster.layers is None or not has_torch():
-        return forecaster.archive
-    from podleap.forecasters.networks.trainers import archive_of
-
-    return archive_of(forecaster, channels)
-
-
 def fit_reduced(
     reduction: Reduction,
     request: Request,
@@ -68,40 +54,10 @@ def fit_reduced(
     overwrite: bool,
     began: float,
 ) -> None:
-    slab, period = reduction.basis.slab, training.period
-    team, interval = slab.team, slab.data.interval
-    train, validation = reduction.series(period)
-    seen = train.over([Span(span.history, span.history, span.end) for span in validation.spans])
-    recipe = RECIPES[training.recipe]
-    task = TrainingTask(
-        train,
-        validation,
-        forcing={"period": period, "snapshots": period / interval} if period and interval else None,
-        recipe=replace(recipe, epochs=training.epochs or recipe.epochs),
-        seed=training.seed,
-        device=training.device,
-        workspace=Path(training.workspace) if training.workspace else None,
-        progress=training.progress,
-    )
-    with team.sharing_cores():
-        forecaster, selection = select(request, task, team)
-    calibration = team.on_root(
-        lambda: calibrate(forecaster, reduction, seen, training.tolerance, selection)
-    )
-    forecaster = replace(
-        forecaster, archive=team.on_root(lambda: _archive(forecaster, train.channels.shape[1]))
-    )
-    cost = {
-        "snapshots": len(slab.data),
-        "fit_seconds": round(time.perf_counter() - began, 2),
-    }
-    store_model(
-        output,
-        overwrite,
-        reduction,
-        forecaster,
-        {"selection": selection, "calibration": calibration, "cost": cost},
-    )
+    slab, coefficients = reduction.basis.slab, reduction.for_forecaster(training.period)
+    forecaster, sections = fit_forecaster(coefficients, request, training, slab.team)
+    cost = {"snapshots": len(slab.data), "fit_seconds": round(time.perf_counter() - began, 2)}
+    store_model(output, overwrite, reduction, forecaster, sections | {"cost": cost})
 
 
 def fit(
@@ -134,7 +90,8 @@ def fit(
     Parameters
     ----------
     data, modes, energy, memory, dtype
-        As for `compute_pod`, which here sees the training span only.
+        As for `compute_pod`, which here sees the training span only. `data` may also be a model,
+        such as one that a Coupler has learnt: then only the forecaster is fitted anew.
     forecaster
         "auto", "linear", "linear-mlp", "pod-dl" or "pod-rdl"; a `torch.nn.Module`, of which a copy
         is trained on standardised coefficients; or a ready file, of TorchScript or from
@@ -161,9 +118,18 @@ def fit(
     training = Training(recipe, epochs, seed, device, period, tolerance, workspace, progress)
     temporary = None
     with team.together():
-        snapshots = open_snapshots(data)
+        source = as_model(data) or open_snapshots(data)
         request.check()
-        training.check(snapshots.interval)
+        training.check(source.interval)
+        if isinstance(source, Model) and (modes, energy, tuple(split), dtype) != (
+            None,
+            None,
+            DEFAULT_SPLIT,
+            "float32",
+        ):
+            raise Error(
+                f"model {source.path} keeps its modes and its split. Leave those options out."
+            )
         if team.is_root and output is not None:
             _core.check_target(output, overwrite)
         elif team.is_root:
@@ -174,27 +140,31 @@ def fit(
         else team.on_root(lambda: Path(temporary.name if temporary else "", "model"))
     )
 
-    reduction = reduce_data(
-        snapshots,
-        team,
-        modes,
-        energy=energy,
-        split=split,
-        memory=memory,
-        dtype=dtype,
-        progress=progress,
-    )
-    fit_reduced(reduction, request, training, path, overwrite, began)
+    if isinstance(source, Model):
+        refit(source, request, training, team, path, overwrite)
+    else:
+        reduction = reduce_data(
+            source,
+            team,
+            modes,
+            energy=energy,
+            split=split,
+            memory=memory,
+            dtype=dtype,
+            progress=progress,
+        )
+        fit_reduced(reduction, request, training, path, overwrite, began)
     with team.together():
         return Model(path, keep=temporary)
 
 
-def check_fit_options(options: Mapping[str, Any], interval: float) -> None:
-    """Raises now what `fit` would raise about these keywords once there are snapshots."""
-    known = inspect.signature(fit).parameters.keys() - {"data", "output", "overwrite", "comm"}
+def check_refit_options(options: Mapping[str, Any], interval: float) -> None:
+    """Raises now what `fit` would raise about these keywords once there is a learnt model."""
+    known = {one.name for kind in (Request, Training) for one in fields(kind)}
     if unknown := options.keys() - known:
         raise Error(
-            f"fit has no option {', '.join(sorted(unknown))}. It has {', '.join(sorted(known))}."
+            f"fit has no option {', '.join(sorted(unknown))} for a learnt model. It has modes, "
+            f"{', '.join(sorted(known))}."
         )
     request, training = (
         {one.name: options[one.name] for one in fields(kind) if one.name in options}

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from podleap import _core
-from podleap.arrays import Matrix, Rows, blocks
+from podleap.arrays import Array, Matrix, Rows, blocks
+from podleap.fitting.forecasting import Coefficients
 from podleap.fitting.split import Split
 from podleap.forecasters.series import Series
 from podleap.pod import Basis
-from podleap.pod.scaling import STEADY
-
-# Of a group's mean variance. It keeps points that never moved from having an infinite say.
-VARIANCE_FLOOR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -26,22 +24,17 @@ class Reduction:
     data_rows: Rows
     coefficients: Matrix
     energy: Matrix
-    anomaly_weights: Matrix
+    anomaly_weights: Array
     polymer_floor: float
     fluctuation: float
     """The RMS norm of a training snapshot about the mean, with a floor for steady flows."""
 
-    @property
-    def residual(self) -> Matrix:
-        missed = self.energy - np.square(self.coefficients).sum(axis=1)
-        return np.asarray(np.sqrt(np.maximum(missed, 0)))
-
-    def series(self, period: float | None) -> tuple[Series, Series]:
-        """For training and for validation."""
-        train = Series(
-            self.coefficients, self.basis.slab.data.times[self.data_rows], self.split.train, period
+    def for_forecaster(self, period: float | None) -> Coefficients:
+        data = self.basis.slab.data
+        held_out = Series(
+            self.coefficients, data.times[self.data_rows], self.split.validation, period
         )
-        return train, train.over(self.split.validation)
+        return Coefficients(held_out, self.energy, self.fluctuation, data.interval)
 
     def truncated(self, modes: int) -> Reduction:
         return replace(
@@ -49,21 +42,12 @@ class Reduction:
         )
 
 
-def _anomaly_weights(basis: Basis, metric: Matrix, fluctuation: float) -> Matrix:
-    """With these w, the anomaly is the fourth root of the sum of (w (x - mean)^2)^2."""
-    slab, layout = basis.slab, basis.layout
-    weights = np.empty(slab.size)
-    groups = np.repeat(
-        [one.group for one in layout.values()],
-        [one.stop - one.start for one in slab.local.values()],
+def _anomaly_weights(basis: Basis, fluctuation: float) -> Array:
+    slab, layout = basis.slab, json.dumps(basis.layout.to_manifest())
+    parts = [(part.start, part.stop - part.start) for part in slab.local.values()]
+    return _core.anomaly_weights(
+        layout, parts, slab.weights, basis.variance, fluctuation, slab.team.comm
     )
-    for group in sorted({field.group for field in layout.values()}):
-        points = groups == group
-        total = float(slab.team.sum(np.array([metric[points].sum()]))[0])
-        # Groups are scaled alike, so a steady one is judged by the variance of the others.
-        typical = fluctuation**2 / total if total else 1
-        weights[points] = (metric[points] > 0) / (basis.variance[points] + VARIANCE_FLOOR * typical)
-    return np.asarray(weights / np.sqrt(layout.size))
 
 
 def _polymer_floor(basis: Basis, rows: Rows) -> float:
@@ -86,7 +70,7 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
     slab, rows, packed = basis.slab, split.seen_rows, split.packed()
     metric = slab.metric(basis.layout)
     mean_square = float(slab.team.sum(np.array([metric @ basis.mean**2]))[0])
-    fluctuation = max(basis.total_energy / len(basis.coefficients), STEADY**2 * mean_square) ** 0.5
+    fluctuation = _core.fluctuation_of(basis.total_energy / len(basis.coefficients), mean_square)
     coefficients, energy = basis.project(rows)
     coefficients[packed.train_rows] = basis.coefficients
     return Reduction(
@@ -95,7 +79,7 @@ def reduce_snapshots(basis: Basis, split: Split) -> Reduction:
         rows,
         coefficients,
         energy,
-        _anomaly_weights(basis, metric, fluctuation),
+        _anomaly_weights(basis, fluctuation),
         _polymer_floor(basis, split.train_rows),
         fluctuation,
     )

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from podleap._core import Error
+from podleap._core import Error, score_of
 from podleap.arrays import Matrix
 from podleap.fitting.arguments import EXPORT_SUFFIX, Request
 from podleap.forecasters.architecture import DEFAULT_DEPTH, DEFAULT_WIDTH, Architecture
-from podleap.forecasters.forecaster import Forecaster, Validation
-from podleap.forecasters.linear import default_windows, fit_linear, score
+from podleap.forecasters.forecaster import Forecaster
+from podleap.forecasters.linear import fit_linear
 from podleap.forecasters.training_task import TrainingTask, has_torch
 from podleap.metrics.errors import SKILFUL
 from podleap.parallel import Team
@@ -28,6 +28,10 @@ WORTHWHILE = 0.98
 class Candidate:
     forecaster: Forecaster
     errors: Matrix
+
+    @property
+    def score(self) -> float:
+        return score_of(self.errors.tolist())
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -44,11 +48,11 @@ def _choose(candidates: list[Candidate]) -> tuple[int, str]:
     for number, other in enumerate(candidates):
         errors = candidates[chosen].errors
         if (
-            score(other.errors) < WORTHWHILE * score(errors)
+            other.score < WORTHWHILE * candidates[chosen].score
             and (other.errors <= 1.01 * errors)[errors < SKILFUL].all()
         ):
             chosen = number
-    scores = ", ".join(f"{one.forecaster.name} {score(one.errors):.3g}" for one in candidates)
+    scores = ", ".join(f"{one.forecaster.name} {one.score:.3g}" for one in candidates)
     return chosen, (
         f"The mean validation error over steps 1 to {len(candidates[0].errors)} is: {scores}. "
         f"No other model beats {candidates[chosen].forecaster.name} by 2% without being worse at "
@@ -103,13 +107,17 @@ def _makers(
 def select(request: Request, task: TrainingTask, team: Team) -> tuple[Forecaster, dict[str, Any]]:
     """Collective. The forecaster, and the manifest's account of the choice."""
     train, kind = task.train, request.kind
+    recorded = task.validation.recorded()
     own_window = request.window and kind in ("auto", "linear", "linear-mlp")
-    windows = [request.window] if request.window and own_window else default_windows(train)
+    windows = (
+        [request.window]
+        if request.window and own_window
+        else recorded.linear_windows(bool(task.forcing))
+    )
     longest = max(*windows, 0 if kind.startswith("linear") else request.window_for(train))
-    validation = Validation.on(task.validation, longest)
     if (
         len(train.starts(longest, request.ahead)) < 2
-        or not len(validation.starts)
+        or not len(task.validation.starts(longest, min(max(task.validation.longest // 2, 1), 10)))
         or task.validation.longest < request.ahead
     ):
         raise Error(
@@ -119,10 +127,12 @@ def select(request: Request, task: TrainingTask, team: Team) -> tuple[Forecaster
         )
 
     def assess(forecaster: Forecaster) -> Candidate:
-        return Candidate(forecaster, validation.errors(forecaster))
+        return Candidate(
+            forecaster, np.array(recorded.validation_errors(forecaster.engine, longest))
+        )
 
     linear = team.on_root(
-        lambda: assess(fit_linear(train, validation, windows, request.ahead, task.forcing))
+        lambda: assess(fit_linear(recorded, windows, longest, request.ahead, task.forcing))
     )
     if kind == "auto" and (lowest := linear.forecaster.training.get("lowest_error")) is not None:
         chosen, candidates = 0, [linear]

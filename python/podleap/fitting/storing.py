@@ -15,6 +15,7 @@ from podleap.fitting.library import library_size, representatives
 from podleap.fitting.reduction import Reduction
 from podleap.forecasters.forecaster import Forecaster
 from podleap.outputs import PathLike
+from podleap.parallel import Team
 
 
 def _obstacle(reduction: Reduction, masked: bool) -> str:
@@ -25,6 +26,18 @@ def _obstacle(reduction: Reduction, masked: bool) -> str:
     if masked:
         return "some of its points are masked"
     return "" if data.interval else "its snapshots had no times; fit it again with --interval"
+
+
+def _add_table(writer: _core.FolderWriter, name: str, rows: Array, team: Team) -> None:
+    mine = rows.shape[1] if team.is_root else 0
+    writer.append(name, rows[:, :mine], [(0, mine)], rows.shape[1])
+
+
+def store_forecaster(writer: _core.FolderWriter, forecaster: Forecaster, team: Team) -> None:
+    if forecaster.layers is not None:
+        _add_table(writer, "parameters", forecaster.weights[None], team)
+    if forecaster.archive:
+        writer.write_file("forecaster.pt", forecaster.archive)
 
 
 def store_model(
@@ -43,8 +56,7 @@ def store_model(
         writer.append(name, np.atleast_2d(rows), slab.runs, basis.layout.size)
 
     def add_table(name: str, rows: Array) -> None:
-        mine = rows.shape[1] if team.is_root else 0
-        writer.append(name, rows[:, :mine], [(0, mine)], rows.shape[1])
+        _add_table(writer, name, rows, team)
 
     captured = np.einsum(
         "m,mp,mp->p", basis.singular_values**2 / len(basis.coefficients), basis.modes, basis.modes
@@ -55,7 +67,7 @@ def store_model(
     add_fields("modes", basis.modes)
     add_fields("variance", basis.variance.astype(dtype))
     add_fields("residual_variance", np.maximum(basis.variance - captured, 0).astype(dtype))
-    add_fields("anomaly_weights", np.minimum(reduction.anomaly_weights, 1e30).astype(np.float32))
+    add_fields("anomaly_weights", reduction.anomaly_weights)
     if masked:
         add_fields("mask", slab.mask.astype(np.float32))
 
@@ -75,10 +87,8 @@ def store_model(
     add_table("library_coefficients", reduction.coefficients[rows])
     add_table("coefficients", reduction.coefficients)
     add_table("times", slab.data.times[reduction.data_rows, None])
-    if forecaster.layers is not None:
-        add_table("parameters", forecaster.weights[None])
-    if forecaster.archive:
-        writer.write_file("forecaster.pt", forecaster.archive)
+    add_table("energies", reduction.energy[:, None])
+    store_forecaster(writer, forecaster, team)
 
     manifest = (
         basis.layout.to_manifest()
@@ -89,7 +99,6 @@ def store_model(
             "interval": slab.data.interval,
             "forecast_only": obstacle,
             "polymer_floor": reduction.polymer_floor,
-            "forecaster": forecaster.section,
             "pod": {
                 "singular_values": basis.singular_values.tolist(),
                 "total_energy": basis.total_energy,

@@ -74,7 +74,7 @@ def fit_study(
             record = model.manifest["forecaster"]["training"]
             same = (model.modes, model.window, record["recipe"], record["seed"]) == (
                 len(values),
-                request.window_for(part.series(None)[0]),
+                request.window_for(part.for_forecaster(None).held_out.before()),
                 training.recipe,
                 training.seed,
             )

@@ -36,8 +36,6 @@ class Forecaster:
     """None for a user's own module, which only `archive` holds."""
     weights: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
     archive: bytes = b""
-    guide: Series | None = None
-    """The recording that guides rollouts with a seed."""
     training: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -47,21 +45,19 @@ class Forecaster:
         return {key: getattr(self, key) for key in keys}
 
     @cached_property
-    def _engine(self) -> _core.RolloutEngine:
+    def engine(self) -> _core.RolloutEngine:
         section = json.dumps(self.section | {"training": None})
-        guide = self.guide or Series(np.zeros((0, self.modes)), np.zeros(0), [])
-        runs = [(span.first, span.end) for span in guide.spans]
-        return _core.RolloutEngine(
-            section, self.weights, self.archive, guide.values, guide.times, runs
-        )
+        return _core.RolloutEngine(section, self.weights, self.archive)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_engine"}
+        return {key: value for key, value in vars(self).items() if key != "engine"}
 
     def rollout(
         self, history: Any, steps: int, *, seed: int | None = None, time: Any = None
     ) -> Matrix:
-        return self._engine.rollout(history, steps, seed, time)
+        if seed is not None:
+            raise _core.Error("only a stored model has a recording to guide a rollout with a seed.")
+        return self.engine.rollout(history, steps, time)
 
 
 def forecast_from(
@@ -79,21 +75,3 @@ def error_by_step(forecast: Matrix, truth: Matrix) -> Matrix:
             np.square(forecast - truth).sum(axis=(0, 2)) / np.square(truth).sum(axis=(0, 2))
         )
     return np.where(np.isnan(error), np.inf, error)
-
-
-@dataclass(frozen=True)
-class Validation:
-    """Short rollouts from the same held-out starts for every forecaster."""
-
-    series: Series
-    starts: Rows
-    steps: int
-
-    @classmethod
-    def on(cls, series: Series, longest_window: int) -> Validation:
-        steps = int(np.clip(series.longest // 2, 1, 10))
-        return cls(series, series.starts(longest_window, steps, most=300), steps)
-
-    def errors(self, forecaster: RollsOut) -> Matrix:
-        forecast = forecast_from(forecaster, self.series, self.starts, self.steps)
-        return error_by_step(forecast, cut(self.series.values, self.starts, 0, self.steps))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from podleap import _core
 from podleap.arrays import Matrix, Rows
 
 
@@ -44,6 +45,14 @@ class Series:
 
     def over(self, spans: list[Span]) -> Series:
         return replace(self, spans=spans)
+
+    def before(self) -> Series:
+        """Over the rows that precede each span: the training rows, if these are held out."""
+        return self.over([Span(span.history, span.history, span.first) for span in self.spans])
+
+    def recorded(self) -> _core.RecordedSeries:
+        """For the core, with the spans as the held-out rows."""
+        return _core.RecordedSeries(self.values, self.times, [astuple(span) for span in self.spans])
 
     def starts(self, window: int, steps: int, most: int | None = None) -> Rows:
         """Rows with `window` snapshots before them and `steps` from them on, in one run."""

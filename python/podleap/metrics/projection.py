@@ -13,8 +13,8 @@ from podleap.snapshots import Snapshots
 def project_rows(model: Model, data: Snapshots, rows: Rows) -> Matrix:
     if any(data.layout.shapes.get(name) != shape for name, shape in model.layout.shapes.items()):
         raise Error(
-            f"model {model.path} needs the fields {describe_shapes(model.layout.shapes)}, but the data "
-            f"has {describe_shapes(data.layout.shapes)}."
+            f"model {model.path} needs the fields {describe_shapes(model.layout.shapes)}, "
+            f"but the data has {describe_shapes(data.layout.shapes)}."
         )
     if (
         model.interval

@@ -47,7 +47,7 @@ class Basis:
         return np.cumsum(self.singular_values**2) / self.total_energy
 
     def project(self, rows: Rows) -> tuple[Matrix, Matrix]:
-        """Collective. The coefficients of some of the snapshots, and their energy about the mean."""
+        """Collective. The coefficients of some snapshots, and their energy about the mean."""
         slab, metric = self.slab, self.slab.metric(self.layout)
         slab.data.verify(rows, slab.team)
         energy, coefficients = np.zeros(len(rows)), np.zeros((len(rows), len(self.modes)))

@@ -6,14 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from podleap import _core
 from podleap.arrays import Rows
 from podleap.layout import Layout
 from podleap.pod.slab import Slab, centre
-
-# A group that varies by less than this, relative to its own size or to the liveliest group, is
-# steady, and what variance it has is round-off.
-STEADY = 1e-3
-NEGLIGIBLE = 1e-7
 
 
 def scaled_layout(slab: Slab, rows: Rows) -> Layout:
@@ -30,9 +26,7 @@ def scaled_layout(slab: Slab, rows: Rows) -> Layout:
                 sums[:, groups.index(panel.field.group)] += (
                     panel.field.multiplicity * moments @ slab.weights[panel.local]
                 )
-        variance, mean_square = slab.team.sum(sums)
-        floor = np.maximum(STEADY**2 * mean_square, NEGLIGIBLE**2 * variance.max())
-        factors = 1 / np.sqrt(np.where(floor > 0, np.maximum(variance, floor), 1))
+        factors = np.array(_core.group_factors(*slab.team.sum(sums).tolist()))
     return Layout(
         replace(
             field, scale=float(factors[groups.index(field.group)] * np.sqrt(field.multiplicity))

@@ -25,6 +25,8 @@ class Log:
     """True for a forecast snapshot, false for one that the solver computed."""
     unverified: list[float]
     """When each leap began whose probation a restart from the host's own files cut short."""
+    foreign: int = 0
+    """How many events were left out, since they belong to other models."""
 
 
 def _events_in(path: PathLike, length: int | None) -> list[dict[str, Any]]:
@@ -43,10 +45,17 @@ def _events_in(path: PathLike, length: int | None) -> list[dict[str, Any]]:
     return events
 
 
-def read_log(path: PathLike, length: int | None = None) -> Log:
+def read_log(path: PathLike, length: int | None = None, basis: str | None = None) -> Log:
     """The events in its first `length` bytes, and the snapshots that stand: none from a leap that
-    was rolled back or is still on probation."""
-    events = _events_in(path, length)
+    was rolled back or is still on probation.
+
+    A Coupler that learns may log several models. `basis` is that of the one wanted, and by default
+    the last. Events without a model are then left out.
+    """
+    every = _events_in(path, length)
+    wanted = basis or next((one["basis"] for one in reversed(every) if one.get("basis")), "")
+    events = [one for one in every if one.get("basis", wanted) == wanted]
+    foreign = sum(one.get("basis", wanted) not in (wanted, "") for one in every)
     standing: list[tuple[float, list[float], bool]] = []
     pending: list[tuple[float, list[float], bool]] = []
     unverified = [
@@ -67,4 +76,4 @@ def read_log(path: PathLike, length: int | None = None) -> Log:
             standing += pending
             pending = []
     times, coefficients, rom = (np.array([row[part] for row in standing]) for part in range(3))
-    return Log(events, times, coefficients, rom.astype(bool), unverified)
+    return Log(events, times, coefficients, rom.astype(bool), unverified, foreign)

@@ -41,6 +41,7 @@ class HybridRun:
     """None if only the log is known."""
     computed: int
     """How many snapshots the solver computed, those that were rolled back included."""
+    last_reason: str = ""
 
     @property
     def dns(self) -> Moments:
@@ -150,6 +151,7 @@ class HybridRun:
             "replays": len(replays),
             "defect": replays[-1]["defect"] if replays else None,
             "reasons": Counter(REASONS.get(event.get("code"), event["reason"]) for event in events),
+            "last_reason": self.last_reason,
             "models": [str(stage.model.path) for stage in self.stages],
         } | self._costs(snapshots)
 
@@ -165,7 +167,7 @@ def describe_run(summary: dict[str, Any]) -> list[str]:
             f"{events['rollback']} were rolled back and {events['decline']} declined."
         )
     else:
-        silent = "the run is too short" if summary["models"] else "the flow is steady"
+        silent = summary["last_reason"] or "the run is too short"
         usual = max(summary["reasons"], key=summary["reasons"].get, default=silent)
         leaps = f"No leap stands. The usual reason: {usual}."
     for time in summary["unverified"]:

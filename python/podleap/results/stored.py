@@ -33,9 +33,10 @@ class RunState:
     notes: str
     origin: float
     models: list[str]
-    lessons: int = 0
     recording_since: float | None = None
+    """When the Coupler began to learn, while it has no model."""
     computed: int = 0
+    last_reason: str = ""
     seconds: dict[str, float] = field(
         default_factory=lambda: {"wall": 0, "solver": 0, "learning": 0}
     )
@@ -57,13 +58,16 @@ def log_path(folder: Path, stage: int) -> Path:
 def open_stage(
     model: Model, path: Path, length: int | None = None, *, learnt: bool = False
 ) -> Stage:
-    log, own = read_log(path, length), model.basis
-    for event in log.events:
-        if event.get("basis", own) != own or len(event["coefficients"][0]) != model.modes:
-            raise Error(
-                f"{path} was written with another model than the one now at {model.path}. "
-                "Name the model that the run used."
-            )
+    log = read_log(path, length, model.basis)
+    if log.foreign and not log.events:
+        raise Error(
+            f"{path} was written with another model than the one now at {model.path}. "
+            "Name the model that the run used."
+        )
+    if log.coefficients.size and log.coefficients.shape[1] != model.modes:
+        raise Error(
+            f"{path} has {log.coefficients.shape[1]} modes, so {model.path} is not its model."
+        )
     return Stage(model, log, learnt)
 
 
@@ -102,7 +106,7 @@ def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
         models[0] = Path(model)
     elif not models[0].exists():
         raise Error(f"the model of {folder} is no longer at {models[0]}. Name it as well.")
-    lengths = {len(models): checkpoint.log_length if state.recording_since is None else None}
+    lengths = {len(models): (checkpoint.log_length or 0) if state.recording_since is None else None}
     stages = [
         open_stage(
             Model(place),
@@ -114,4 +118,6 @@ def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
     ]
     layout, count, _, mean, variance = checkpoint.moments()
     dns, bound = Moments(count, mean, variance), Layout.from_manifest(json.loads(layout))
-    return HybridRun(bound, stages, count, dns, checkpoint.time, state.seconds, state.computed)
+    return HybridRun(
+        bound, stages, count, dns, checkpoint.time, state.seconds, state.computed, state.last_reason
+    )

@@ -9,12 +9,21 @@ from torch import Tensor, nn
 
 from podleap.arrays import Matrix
 from podleap.forecasters.forecaster import Forecaster
-from podleap.forecasters.linear import regression_pairs
-from podleap.forecasters.series import Series
+from podleap.forecasters.series import Series, cut
 
 DROPOUT = 0.5
 # 0.5 would whiten the inputs fully, which gives their noise as much say as their signal.
 WHITENING = 0.25
+
+
+def _pairs(series: Series, window: int, ahead: int) -> tuple[Matrix, Matrix, Matrix]:
+    """Inputs, targets, and what brings each input to the size of the coefficients."""
+    starts, channels, modes = series.starts(window, ahead), series.channels, series.values.shape[1]
+    targets = cut(channels, starts, 0, ahead)
+    targets[..., modes:] = 0  # The engine supplies the phase.
+    gain = np.where(np.arange(channels.shape[1]) < modes, 1 / series.values[series.rows].std(), 1)
+    inputs = cut(channels, starts, -window, 0)
+    return inputs.reshape(len(starts), -1), targets.reshape(len(starts), -1), np.tile(gain, window)
 
 
 def _eigen(samples: Matrix) -> tuple[Matrix, Matrix]:
@@ -32,7 +41,7 @@ class CorrectedLinear(nn.Module):
 
     def __init__(self, linear: Forecaster, series: Series, width: int) -> None:
         super().__init__()
-        inputs, targets, gain = regression_pairs(series, linear.window, linear.ahead)
+        inputs, targets, gain = _pairs(series, linear.window, linear.ahead)
         outputs = targets.shape[1]
         matrix, bias = linear.weights[:-outputs].reshape(outputs, -1), linear.weights[-outputs:]
         squares, vectors = _eigen(inputs * gain)
