@@ -64,11 +64,15 @@ def oscillator(start, subcritical=True, **options):
     def rate(x):
         square = x[0] ** 2 + x[1] ** 2
         growth = (1 - square) * (0.2 * (square - 0.25) if subcritical else 0.03)
-        return np.array([growth * x[0] - 0.7 * x[1], growth * x[1] + 0.7 * x[0], 0.1 * (square - x[2])])
+        return np.array(
+            [growth * x[0] - 0.7 * x[1], growth * x[1] + 0.7 * x[0], 0.1 * (square - x[2])]
+        )
 
     return System(rate, start, **options)
 
 
 def two_wells(start, friction, **options):
     """It swings through both before it stays in one."""
-    return System(lambda x: np.array([x[1], x[0] - x[0] ** 3 - friction * x[1]]), [start, 0], **options)
+    return System(
+        lambda x: np.array([x[1], x[0] - x[0] ** 3 - friction * x[1]]), [start, 0], **options
+    )

@@ -42,6 +42,7 @@ def mistakes(comm, model, velocity_only, folder):
 
     def no_polymer():
         coupler = podleap.Coupler(velocity_only, comm)
+        coupler.set("host_has_polymer", True)
         if last:
             coupler.bind("u", np.zeros((6, 4)))
         coupler.check()

@@ -20,20 +20,27 @@ DRIFT = 0.05
 class Kolmogorov:
     """An Oldroyd-B fluid with a little stress diffusion, forced so that u = cos y is a solution."""
 
+    reynolds, weissenberg, beta, lengths, dt = REYNOLDS, WEISSENBERG, BETA, LENGTHS, STEP
+
+    def start(self, x: np.ndarray, y: np.ndarray) -> tuple[tuple, tuple]:
+        """The force and the first velocity."""
+        viscosity = BETA + (1 - BETA) / (1 + DIFFUSIVITY * WEISSENBERG)
+        v = 0.1 * (np.sin((x + y) / 2) + np.cos(x + 1) + np.cos(x / 2))
+        return (viscosity / REYNOLDS * np.cos(y), 0), (np.cos(y) + DRIFT, v)
+
     def __init__(self) -> None:
         coords = d3.CartesianCoordinates("x", "y")
         dist = d3.Distributor(coords, dtype=np.float64)
         bases = [
-            d3.RealFourier(coords[n], POINTS[n], (0, LENGTHS[n]), dealias=3 / 2) for n in (0, 1)
+            d3.RealFourier(coords[n], POINTS[n], (0, self.lengths[n]), dealias=3 / 2)
+            for n in (0, 1)
         ]
         self.state = {
             name: dist.Field(name=name, bases=bases) for name in ("u", "v", "xx", "xy", "yy")
         }
-        p, force, gauge = dist.Field(bases=bases), dist.Field(bases=bases), dist.Field()
-        x, y = dist.local_grids(*bases)
-        force["g"] = (BETA + (1 - BETA) / (1 + DIFFUSIVITY * WEISSENBERG)) / REYNOLDS * np.cos(y)
-        self.state["u"]["g"] = np.cos(y) + DRIFT
-        self.state["v"]["g"] = 0.1 * (np.sin((x + y) / 2) + np.cos(x + 1) + np.cos(x / 2))
+        p, fx, fy = (dist.Field(bases=bases) for _ in range(3))
+        gauge, u, v = dist.Field(), self.state["u"], self.state["v"]
+        (fx["g"], fy["g"]), (u["g"], v["g"]) = self.start(*dist.local_grids(*bases))
         self.state["xx"]["g"] = self.state["yy"]["g"] = 1
 
         def dx(f):
@@ -47,21 +54,22 @@ class Kolmogorov:
 
         names = self.state | {
             "p": p,
-            "force": force,
+            "fx": fx,
+            "fy": fy,
             "gauge": gauge,
             "dx": dx,
             "dy": dy,
             "advect": advect,
         }
         names |= {
-            "nu": BETA / REYNOLDS,
-            "G": (1 - BETA) / (REYNOLDS * WEISSENBERG),
-            "Wi": WEISSENBERG,
+            "nu": self.beta / self.reynolds,
+            "G": (1 - self.beta) / (self.reynolds * self.weissenberg),
+            "Wi": self.weissenberg,
             "kappa": DIFFUSIVITY,
         }
         problem = d3.IVP([*self.state.values(), p, gauge], namespace=names)
-        problem.add_equation("dt(u) + dx(p) - nu*lap(u) - G*(dx(xx) + dy(xy)) = force - advect(u)")
-        problem.add_equation("dt(v) + dy(p) - nu*lap(v) - G*(dx(xy) + dy(yy)) = -advect(v)")
+        problem.add_equation("dt(u) + dx(p) - nu*lap(u) - G*(dx(xx) + dy(xy)) = fx - advect(u)")
+        problem.add_equation("dt(v) + dy(p) - nu*lap(v) - G*(dx(xy) + dy(yy)) = fy - advect(v)")
         problem.add_equation(
             "dt(xx) + xx/Wi - kappa*lap(xx) = 1/Wi - advect(xx) + 2*(xx*dx(u) + xy*dy(u))"
         )
@@ -74,7 +82,7 @@ class Kolmogorov:
         # Runge-Kutta keeps no history of earlier steps, so a leap leaves nothing to reset.
         self.solver = problem.build_solver(d3.RK222)
         self.comm = dist.comm
-        self.offset = [part.start for part in dist.grid_layout.slices(force.domain, scales=1)]
+        self.offset = [part.start for part in dist.grid_layout.slices(p.domain, scales=1)]
         self.time = 0.0
 
     def fields(self) -> list[podleap.Field | podleap.Polymer]:
@@ -89,7 +97,7 @@ class Kolmogorov:
         return [*velocity, podleap.Polymer("conformation", grid, offset=self.offset)]
 
     def stable_dt(self) -> float:
-        return STEP
+        return self.dt
 
     def step(self, dt: float) -> None:
         self.solver.step(dt)
@@ -106,6 +114,16 @@ class Kolmogorov:
             self.time = checkpoint.restore()
         else:
             checkpoint.save(self.time)
+
+
+class FourRollMill(Kolmogorov):
+    """Four counter-rotating rolls from rest, which stretch the polymer until they are steady."""
+
+    reynolds, weissenberg, beta, lengths, dt = 5.0, 0.6, 0.5, (2 * np.pi, 2 * np.pi), 0.05
+
+    def start(self, x: np.ndarray, y: np.ndarray) -> tuple[tuple, tuple]:
+        size = 2 / self.reynolds
+        return (size * np.sin(x) * np.cos(y), -size * np.cos(x) * np.sin(y)), (0, 0)
 
 
 def plain(flow: Kolmogorov, snapshots: int) -> tuple[float, float]:
@@ -133,10 +151,15 @@ def hybrid(flow: Kolmogorov, snapshots: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["record", "plain", "hybrid"])
+    parser.add_argument("task", choices=["record", "plain", "hybrid", "settle"])
     parser.add_argument("--snapshots", type=int, default=800)
     given = parser.parse_args()
     logging.disable(logging.INFO)
+    if given.task == "settle":
+        run = podleap.settle(flow := FourRollMill(), interval=0.2)
+        if flow.comm.rank == 0:
+            print(run)
+        return
     flow = Kolmogorov()
     if given.task == "record":
         podleap.record(flow, "recording", interval=INTERVAL, start=800, snapshots=given.snapshots)

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "learn/calibrate.hpp"
 #include "learn/scaling.hpp"
+#include "learn/transient.hpp"
 #include "norms.hpp"
 
 namespace podleap {
@@ -60,37 +59,6 @@ void Learner::store(const StateMap& state, const std::vector<double>& sample, In
   }
   state.comm().together([&] { stored_.rows.emplace_back(sample.begin(), sample.end()); });
   stored_numbers_.push_back(seen_);
-}
-
-/// How many of the first snapshots lie where the flow has not been since: much farther from the
-/// last quarter than any part of the quarter before it.
-Index Learner::transient_in(const Matrix& coordinates, const Options& options) const {
-  constexpr Index block = 8, most_compared = 256;
-  const Index rows = coordinates.rows, quarter = std::min(rows / 4, most_compared);
-  if (quarter < block) return 0;
-  const Matrix late = coordinates.block(rows - quarter, quarter, 0, coordinates.columns);
-  const auto distance_of = [&](Index first) {
-    const Matrix products =
-        times_transposed(coordinates.block(first, block, 0, late.columns), late);
-    std::vector<double> nearest(block, std::numeric_limits<double>::infinity());
-    for (Index other = 0; other < quarter; ++other) {
-      const double square = squared_norm(late[other]);
-      for (Index n = 0; n < block; ++n)
-        nearest[n] = std::min(nearest[n], square - 2 * products(n, other));
-    }
-    double sum = 0;
-    for (Index n = 0; n < block; ++n) sum += nearest[n] + squared_norm(coordinates[first + n]);
-    return std::sqrt(std::max(sum, 0.0) / block);
-  };
-  Matrix centred = late;
-  centred.centre();
-  double usual = options.tolerance / 10 *
-                 std::sqrt(squared_norm(centred.values) / static_cast<double>(quarter));
-  for (Index first = rows - 2 * quarter; first + block <= rows - quarter; first += block)
-    usual = std::max(usual, distance_of(first));
-  Index transient = 0;
-  while (transient + block <= rows / 2 && distance_of(transient) > 1.5 * usual) transient += block;
-  return transient;
 }
 
 /// Whether they held the latest snapshots within the tolerance, before they had seen them.
@@ -159,7 +127,7 @@ std::optional<ReducedModel> Learner::add(const StateMap& state, const std::vecto
   pod_.merge(state, options.modes, [&](const Matrix& coordinates) {
     // A full record that gave no model makes room for a later one.
     const Index unwanted = was_full ? coordinates.rows - options.most_snapshots / 2
-                                    : transient_in(coordinates, options);
+                                    : transient_in(coordinates, options.tolerance);
     in_transient = unwanted > 0;
     // A slow cycle looks like a drift, until the record has been left to grow longer than it.
     return std::clamp<Index>(coordinates.rows - std::min(seen_ / 4, options.most_snapshots / 2), 0,
@@ -173,16 +141,19 @@ std::optional<ReducedModel> Learner::add(const StateMap& state, const std::vecto
   std::optional<Fit> accepted;
   state.comm().on_root([&] {
     if (in_transient || is_steady() || rows < fewest_to_fit) return;
-    if (!full &&
-        (rows < options.fewest_snapshots || seen_ < next_attempt_ || !modes_suffice(options)))
+    // A model of a slow transient would hold the flow on a cycle that it is about to leave.
+    const bool drifting = drifts(pod_.record().coefficients, options.tolerance);
+    if (!full && (drifting || rows < options.fewest_snapshots || seen_ < next_attempt_ ||
+                  !modes_suffice(options)))
       return;
     next_attempt_ = seen_ + rows / 4;
     Fit fitted = fit(options);
     const Calibration& found = fitted.calibration;
-    const bool far =
-        options.follows_trajectory(found) &&
-        found.trajectory_snapshots >= std::clamp(2 * rows, early_leap, longest_calibrated_leap);
-    if (found.stationary && options.serves(found) && (full || far)) accepted = std::move(fitted);
+    const bool follows = options.follows_trajectory(found);
+    const bool far = follows && found.trajectory_snapshots >=
+                                    std::clamp(2 * rows, early_leap, longest_calibrated_leap);
+    if (found.stationary && options.serves(found) && !(follows && drifting) && (full || far))
+      accepted = std::move(fitted);
   });
   if (!state.comm().any(accepted.has_value())) return {};
   return assemble(state, options, std::move(accepted).value_or(Fit{}));

@@ -53,7 +53,6 @@ class Learner {
   void store(const StateMap& state, const std::vector<double>& sample, Index most);
   void drop_stored(Index first, Index count);
   [[nodiscard]] Index modes(const Options& options) const;
-  [[nodiscard]] Index transient_in(const Matrix& coordinates, const Options& options) const;
   [[nodiscard]] bool modes_suffice(const Options& options) const;
   [[nodiscard]] Fit fit(const Options& options) const;
   ReducedModel assemble(const StateMap& state, const Options& options, Fit fit);

@@ -91,13 +91,15 @@ bool SteadySearch::oscillates(const LinearMap& map) {
 bool SteadySearch::has_arrived(const Context& context, const LinearMap& map) {
   const bool within = draft_.distance <= context.tolerance &&
                       std::ranges::none_of(map.motions(), &LinearMap::Motion::grows);
-  const bool was_within = draft_.milestone <= context.tolerance;
-  if (within != was_within || draft_.distance < draft_.milestone / 10) {
-    draft_.milestone = within ? draft_.distance : std::max(draft_.distance, 2 * context.tolerance);
+  if (std::abs(std::log10(draft_.distance / draft_.milestone)) > 1) {
+    draft_.milestone = draft_.distance;
     draft_.since_milestone = 0;
   }
-  return within && (draft_.distance <= last_check * context.tolerance ||
-                    draft_.since_milestone >= samples_per_digit);
+  const bool confirmed = std::exchange(draft_.was_within, within) && within;
+  // Plain stepping takes 2.3 times the amplification for a digit. The less was skipped, the less can hide.
+  const double cheap = std::min<double>(samples_per_digit, draft_.amplification / 4);
+  return confirmed && (draft_.distance <= last_check * context.tolerance ||
+                    static_cast<double>(draft_.since_milestone) >= cheap);
 }
 
 /// Removes the motions that decay. Those that grow, it advances by a common time, so that the
@@ -170,7 +172,9 @@ SteadySearch::Step SteadySearch::decide(const Context& context, const StateSketc
     draft_.settled = false;
   }
   if (draft_.rest > 0)
-    return --draft_.rest, draft_.calm_needed > 0 && draft_.oscillations > 0 && !on_probation ? Step::oscillating : idle;
+    return --draft_.rest, draft_.calm_needed > 0 && draft_.oscillations > 0 && !on_probation
+                              ? Step::oscillating
+                              : idle;
   if (draft_.pairs < fewest_pairs) return idle;
 
   const LinearMap map = fit(context);

@@ -75,15 +75,15 @@ class SteadySearch {
     /// Fits that showed a large oscillation, samples until the next fit, and fits that must show
     /// none.
     Index oscillations = 0, rest = 0, calm_needed = calm_fits;
-    /// The distance when it last fell tenfold, and the samples since.
+    /// The distance when it last changed tenfold, and the samples since.
     double milestone = unknown;
     Index since_milestone = 0;
-    bool settled = false;
+    bool was_within = false, settled = false;
 
     NLOHMANN_DEFINE_TYPE_INTRUSIVE(Memory, start, before_leap, origin, pairs, stops_passed,
                                    largest_norms, extent, trust, last_step, amplification, distance,
                                    leap_length, largest_step, setbacks, oscillations, rest,
-                                   calm_needed, milestone, since_milestone, settled)
+                                   calm_needed, milestone, since_milestone, was_within, settled)
   };
 
   void weigh_groups(const StateSketch::Sums& sample);

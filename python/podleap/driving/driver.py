@@ -77,7 +77,10 @@ class Driver:
         if self.fit_options is not None:
             from podleap.fitting import fit
 
-            options: dict[str, Any] = {"progress": False, "workspace": path.with_name(f"training-{number}")}
+            options: dict[str, Any] = {
+                "progress": False,
+                "workspace": path.with_name(f"training-{number}"),
+            }
             fit(
                 path,
                 output=path,

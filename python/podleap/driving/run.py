@@ -46,7 +46,9 @@ def _split_options(
 ) -> tuple[dict[str, Any], dict[str, Any] | None]:
     """Those that are the Coupler's settings, and any that call for another forecaster."""
     given = {key: value for key, value in options.items() if value is not None}
-    own: dict[str, Any] = {key: given[key] for key in ("modes", "period", "tolerance") if key in given}
+    own: dict[str, Any] = {
+        key: given[key] for key in ("modes", "period", "tolerance") if key in given
+    }
     if given.keys() <= {*own, "seed", "progress"}:
         return own, None
     from podleap.fitting.pipeline import check_refit_options

@@ -92,10 +92,10 @@ class ArrayRun(Run):
         for piece in self._pieces[1:]:
             if shapes(piece) != shapes(self._pieces[0]):
                 raise Error(
-                    f"{piece.container.origin} has {describe_shapes(shapes(piece)) or 'other fields'}, "
-                    f"but {self._pieces[0].container.origin} "
-                    f"has {describe_shapes(shapes(self._pieces[0]))}. For one series of files per field, "
-                    "name each: u='u_*.npy'."
+                    f"{piece.container.origin} has {describe_shapes(shapes(piece))}, but "
+                    f"{self._pieces[0].container.origin} has "
+                    f"{describe_shapes(shapes(self._pieces[0]))}. For one series of files per "
+                    "field, name each: u='u_*.npy'."
                 )
 
     def _read_stored(self, rows: Rows, name: str, points: slice) -> Array:

@@ -1,0 +1,74 @@
+#include "learn/transient.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "norms.hpp"
+#include "rom/calibration.hpp"
+
+namespace podleap {
+namespace {
+
+/// The mean of some rows and their RMS about it. A smooth window hides that they end in mid-cycle.
+std::pair<std::vector<double>, double> mean_and_amplitude(Matrix rows) {
+  Matrix window(1, rows.rows);
+  for (Index n = 0; n < rows.rows; ++n)
+    window(0, n) = 2 *
+                   std::pow(std::sin(std::numbers::pi * (static_cast<double>(n) + 0.5) /
+                                     static_cast<double>(rows.rows)),
+                            2) /
+                   static_cast<double>(rows.rows);
+  const std::vector<double> mean = (window * rows).values;
+  double square = 0;
+  for (Index n = 0; n < rows.rows; ++n) square += window(0, n) * squared_distance(mean, rows[n]);
+  return {mean, std::sqrt(square)};
+}
+
+}  // namespace
+
+bool drifts(const Matrix& record, double tolerance) {
+  const Index half = record.rows / 2;
+  const auto [early_mean, early] = mean_and_amplitude(record.top(half));
+  const auto [late_mean, late] =
+      mean_and_amplitude(record.block(record.rows - half, half, 0, record.columns));
+  const double change =
+      std::hypot(late - early, std::sqrt(squared_distance(early_mean, late_mean)));
+  return change * longest_calibrated_leap > tolerance * late * static_cast<double>(half);
+}
+
+Index transient_in(const Matrix& record, double tolerance) {
+  constexpr Index block = 8, most_compared = 256;
+  const Index rows = record.rows, quarter = std::min(rows / 4, most_compared);
+  if (quarter < block) return 0;
+  const Matrix late = record.block(rows - quarter, quarter, 0, record.columns);
+  std::vector<double> squares;
+  double steps = 0;
+  for (Index row = 0; row < quarter; ++row) {
+    squares.push_back(squared_norm(late[row]));
+    steps += squared_distance(late[row], record[rows - quarter + row - 1]);
+  }
+  const auto distance_of = [&](Index first) {
+    const Matrix products = times_transposed(record.block(first, block, 0, late.columns), late);
+    double sum = 0;
+    for (Index n = 0; n < block; ++n) {
+      double nearest = std::numeric_limits<double>::infinity();
+      for (Index other = 0; other < quarter; ++other)
+        nearest = std::min(nearest, squares[other] - 2 * products(n, other));
+      sum += nearest + squared_norm(record[first + n]);
+    }
+    return std::sqrt(std::max(sum, 0.0) / block);
+  };
+  double usual = tolerance / 10 * mean_and_amplitude(late).second;
+  // On a cycle that does not drift, a snapshot may still fall half way between two later ones.
+  if (!drifts(record, tolerance))
+    usual = std::max(usual, std::sqrt(steps / static_cast<double>(quarter)) / 2);
+  for (Index first = rows - 2 * quarter; first + block <= rows - quarter; first += block)
+    usual = std::max(usual, distance_of(first));
+  Index transient = 0;
+  while (transient + block <= rows / 2 && distance_of(transient) > 1.5 * usual) transient += block;
+  return transient;
+}
+
+}  // namespace podleap
