@@ -1,9 +1,9 @@
 """Solver intervals to within 1e-6 of the steady state: plain stepping, settle, and SciPy's solvers.
 
-    python bench/steady.py newtonian wi30 kolmogorov continuation jet3d four-rolls unsteady
+    python bench/steady.py FLOW ... [unsteady]
 
-`four-rolls` needs the environment of examples/dedalus. SciPy's solvers get the best of several
-settings for each flow, and are stopped as soon as they are near the true state, which they could
+FLOWS has the names; `four-rolls` needs the environment of examples/dedalus.
+SciPy's solvers get several settings for each flow, and are stopped as soon as they are near the true state, which they could
 not know. settle has its defaults, and has to find that out by itself.
 """
 
@@ -32,6 +32,10 @@ KOLMOGOROV = Case.model_validate(
         "grid": {"length": 4 * np.pi, "height": 2 * np.pi, "x_cells": 64, "y_cells": 32},
         "time": FROM_REST | {"interval": 1},
     }
+)
+KOLMOGOROV_3D = KOLMOGOROV.changed(
+    flow={"reynolds": 3, "weissenberg": 0.7, "viscosity_ratio": 0.6},
+    grid={"x_cells": 32, "y_cells": 16, "z_cells": 8, "span": 2 * np.pi},
 )
 JET_3D = JET.changed(
     flow={"reynolds": 10, "weissenberg": 5, "viscosity_ratio": 0.9},
@@ -84,13 +88,15 @@ def step_through(solver: Any, interval: float) -> None:
 
 
 @cache
-def steady_at_wi_25() -> np.ndarray:
-    podleap.settle(jet := Jet(JET.changed(flow={"weissenberg": 25})), 4, progress=False)
+def steady_state(case: Case) -> np.ndarray:
+    podleap.settle(jet := Jet(case), case.time.interval, progress=False)
     return vector_of(jet)
 
 
-def continued() -> Jet:
-    put(jet := Jet(JET.changed(flow={"weissenberg": 27})), steady_at_wi_25())
+def continued(case: Case, before: float, after: float) -> Jet:
+    """From the steady state at another Wi."""
+    jet = Jet(case.changed(flow={"weissenberg": after}))
+    put(jet, steady_state(case.changed(flow={"weissenberg": before})))
     return jet
 
 
@@ -105,8 +111,10 @@ FLOWS: dict[str, tuple[Callable[[], Any], float]] = {
     "newtonian": (partial(Jet, JET.changed(flow={"viscosity_ratio": 1, "weissenberg": 1})), 4),
     "wi30": (partial(Jet, JET.changed(flow={"weissenberg": 30})), 4),
     "kolmogorov": (partial(Jet, KOLMOGOROV), 1),
-    "continuation": (continued, 4),
+    "jet-continued": (partial(continued, JET, 25, 27), 4),
+    "kolmogorov-continued": (partial(continued, KOLMOGOROV, 1, 1.2), 1),
     "jet3d": (partial(Jet, JET_3D), 2),
+    "kolmogorov3d": (partial(Jet, KOLMOGOROV_3D), 1),
     "four-rolls": (four_rolls, 0.2),
 }
 PEERS = {

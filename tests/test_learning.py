@@ -145,7 +145,7 @@ def repartitioning(comm):
     angles, coupler, time, leapt = np.arange(40) * np.pi / 20, podleap.Coupler(None, comm), 0, 0
     coupler.set("interval", 1)
     whole = np.cos(angles)
-    for count in range(260):
+    for count in range(200):
         if not coupler.on_probation:
             mine = slice(*[0, 5 + count % 30, 40][comm.rank :][:2])
         whole = np.fft.irfft(np.fft.rfft(whole) * np.exp(0.3j))

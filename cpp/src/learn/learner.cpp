@@ -129,7 +129,7 @@ std::optional<ReducedModel> Learner::add(const StateMap& state, const std::vecto
     const Index unwanted = was_full ? coordinates.rows - options.most_snapshots / 2
                                     : transient_in(coordinates, options.tolerance);
     in_transient = unwanted > 0;
-    // A slow cycle looks like a drift, until the record has been left to grow longer than it.
+    // A short record may show a drift that is none, so it must be left to grow.
     return std::clamp<Index>(coordinates.rows - std::min(seen_ / 4, options.most_snapshots / 2), 0,
                              unwanted);
   });

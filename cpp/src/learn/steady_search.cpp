@@ -96,10 +96,11 @@ bool SteadySearch::has_arrived(const Context& context, const LinearMap& map) {
     draft_.since_milestone = 0;
   }
   const bool confirmed = std::exchange(draft_.was_within, within) && within;
-  // Plain stepping takes 2.3 times the amplification for a digit. The less was skipped, the less can hide.
+  // Plain stepping takes 2.3 times the amplification for a digit. The less was skipped, the less
+  // can hide.
   const double cheap = std::min<double>(samples_per_digit, draft_.amplification / 4);
   return confirmed && (draft_.distance <= last_check * context.tolerance ||
-                    static_cast<double>(draft_.since_milestone) >= cheap);
+                       static_cast<double>(draft_.since_milestone) >= cheap);
 }
 
 /// Removes the motions that decay. Those that grow, it advances by a common time, so that the

@@ -60,12 +60,15 @@ Index transient_in(const Matrix& record, double tolerance) {
     }
     return std::sqrt(std::max(sum, 0.0) / block);
   };
-  double usual = tolerance / 10 * mean_and_amplitude(late).second;
+  const double amplitude = mean_and_amplitude(late).second;
+  double usual = tolerance / 10 * amplitude;
   // On a cycle that does not drift, a snapshot may still fall half way between two later ones.
   if (!drifts(record, tolerance))
     usual = std::max(usual, std::sqrt(steps / static_cast<double>(quarter)) / 2);
   for (Index first = rows - 2 * quarter; first + block <= rows - quarter; first += block)
     usual = std::max(usual, distance_of(first));
+  // Until the flow has come back to where it was, a slow cycle cannot be told from a transient.
+  if (usual > 1.5 * amplitude) return 0;
   Index transient = 0;
   while (transient + block <= rows / 2 && distance_of(transient) > 1.5 * usual) transient += block;
   return transient;
