@@ -1,6 +1,6 @@
 """Solver intervals to within 1e-6 of the steady state: plain stepping, settle, and SciPy's solvers.
 
-    python bench/steady.py FLOW ... [unsteady]
+    python bench/steady.py FLOW ... [unsteady] [--no-peers]
 
 FLOWS has the names; `four-rolls` needs the environment of examples/dedalus.
 SciPy's solvers get several settings for each flow, and are stopped as soon as they are near the true state, which they could
@@ -24,6 +24,7 @@ from podleap._core import polymer_root
 from podleap.jet import Case, Jet, load_case
 
 TOLERANCE = 1e-6
+WITH_PEERS = "--no-peers" not in sys.argv
 FROM_REST = {"spin_up": 0, "precision": "float64"}
 JET = load_case("jet2d").changed(time=FROM_REST)
 KOLMOGOROV = Case.model_validate(
@@ -170,7 +171,7 @@ def compare(name: str) -> None:
     ours = len(run.distances)
     print(f"{name}: plain {plain}, settle {ours} ({plain / ours:.1f}x), ", end="")
     print(f"{distance(groups_of(solver), steady):.0e} away, settled {run.settled}", flush=True)
-    for method, settings in PEERS.items():
+    for method, settings in PEERS.items() if WITH_PEERS else ():
         outcomes = [(float(plain), "")]
         for options in settings:
             outcomes.append(with_scipy(name, method, options, steady, int(min(outcomes)[0])))
@@ -194,5 +195,5 @@ def unsteady() -> None:
 
 
 warnings.simplefilter("ignore")  # SciPy's anderson warns at every step.
-for wanted in sys.argv[1:]:
+for wanted in (word for word in sys.argv[1:] if not word.startswith("-")):
     unsteady() if wanted == "unsteady" else compare(wanted)

@@ -128,6 +128,22 @@ def test_c_builds_with_the_wheel(python_host, tmp_path):
     check_against_python(on_mpich, program, python_host, tmp_path)
 
 
+@needs_system
+def test_fortran_learns_and_settles_with_no_model(tmp_path):
+    package = SYSTEM / "lib" / "cmake" / "podleap"
+    program = build(ROOT / "examples" / "fortran", tmp_path, package).with_name("brusselator")
+
+    def result(task, b):
+        return result_of(on_open_mpi(program, task, b, cwd=tmp_path))
+
+    plain, learnt = result("plain", 5.8), result("learn", 5.8)
+    assert learnt[0] < plain[0] / 8
+    assert learnt[1:] == pytest.approx(plain[1:], abs=0.05)
+    plain, settled = result("plain", 5), result("settle", 5)
+    assert settled[0] < 3000
+    assert settled[1:] == pytest.approx(plain[1:], abs=2e-6)
+
+
 def flags_from_pkg_config(folder):
     return shlex.split(
         run(
