@@ -78,8 +78,6 @@ void CouplerState::learn() {
     if (event.trusted || event.code == "unchanged" || event.kind == EventKind::rollback ||
         settings.leap_snapshots == 0)
       return;
-    // What its modes do not hold may have been there all along, if the record was short.
-    if (event.code == "growing") fewest_to_learn_from_ = 2 * model->value().series.rows();
     return drop_model();
   }
   if (!learner_) learner_.emplace();

@@ -152,7 +152,10 @@ std::optional<Reason> Pilot::stranded_passenger(const Settings& settings) const 
 /// A leap is due. It may have to wait, or give way to a replay.
 Decision Pilot::prepare_leap(const Sample& now, const Schedule& schedule, Decision plan) {
   ReplayTest& test = draft_.replay;
-  if (draft_.growth.is_growing()) return decline({"growing"});
+  if (draft_.growth.is_growing()) {
+    draft_.policy.since_commit = 0;  // It will stop, or make the state unfamiliar.
+    return decline({"growing"});
+  }
   if (draft_.growth.is_decaying()) return {.reason = {"decaying"}};
   if (!now.settings.replay) return leap(now, schedule, plan);
   if (!test.obstacle().empty()) return decline({"replay_failed", ": " + test.obstacle()});
