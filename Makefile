@@ -5,15 +5,16 @@ BIN := .venv/bin
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 CXX_SOURCES := $(shell find cpp -name '*.cpp')
-C_FILES := $(shell find cpp tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
+C_FILES := $(shell find adapters cpp tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 BUILD_INPUTS := CMakeLists.txt $(shell find cmake cpp tests/cpp -type f -not -name '*.pyc')
 IN_VENV := PATH="$$PWD/$(BIN):$$PATH"
+IN_FOAM := micromamba run --prefix "$$PWD/build/openfoam/env"
 # Debian's names. Without them, the tests that need a system MPI are skipped.
 SYSTEM_TOOLS := $(and $(shell command -v gfortran),$(shell command -v mpif90.openmpi),$(wildcard /usr/include/nlohmann),$(wildcard /usr/include/*/cblas.h))
 OPEN_MPI := OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
 SYSTEM_CMAKE := $(BIN)/cmake -S . -DPODLEAP_TORCHSCRIPT=OFF -DPODLEAP_WERROR=ON -DMPI_EXECUTABLE_SUFFIX=.openmpi --log-level=WARNING
 
-.PHONY: install demo test lint format stubs sanitize fuzz clean
+.PHONY: install demo test test-openfoam lint format stubs sanitize fuzz clean
 
 install: build/installed
 
@@ -46,6 +47,18 @@ demo: build/installed
 test: build/installed .venv/test-ready $(if $(SYSTEM_TOOLS),build/system/installed)
 	$(BIN)/ctest --test-dir build/editable --output-on-failure --no-tests=error
 	$(BIN)/pytest
+
+build/openfoam/ready:
+	@command -v micromamba > /dev/null || { echo "OpenFOAM comes from conda-forge, so this needs micromamba."; exit 1; }
+	micromamba create --yes --quiet --prefix "$$PWD/build/openfoam/env" --channel conda-forge openfoam=2412
+	ln -sfn mpich-3.3 build/openfoam/env/lib/sys-mpich  # where its solvers look for MPI
+	touch $@
+
+test-openfoam: build/installed .venv/test-ready build/openfoam/ready
+	$(IN_FOAM) $(BIN)/cmake -S adapters/openfoam -B build/openfoam/adapter --log-level=WARNING \
+	  -Dpodleap_DIR="$$($(BIN)/podleap config --cmake-dir)"
+	$(IN_FOAM) $(BIN)/cmake --build build/openfoam/adapter --target install -- --silent
+	$(IN_FOAM) $(BIN)/pytest tests/openfoam/check_adapter.py
 
 # Open MPI does not free all that it allocates, so only the test without it looks for leaks.
 sanitize: .venv/ready

@@ -3,8 +3,8 @@
     python bench/steady.py FLOW ... [unsteady] [--no-peers]
 
 FLOWS has the names; `four-rolls` needs the environment of examples/dedalus.
-SciPy's solvers get several settings for each flow, and are stopped as soon as they are near the true state, which they could
-not know. settle has its defaults, and has to find that out by itself.
+SciPy's solvers get several settings for each flow, and are stopped as soon as they are near the
+true state, which they could not know. settle has its defaults, and has to find that out by itself.
 """
 
 import contextlib

@@ -140,7 +140,7 @@ def test_fortran_learns_and_settles_with_no_model(tmp_path):
     assert learnt[0] < plain[0] / 8
     assert learnt[1:] == pytest.approx(plain[1:], abs=0.05)
     plain, settled = result("plain", 5), result("settle", 5)
-    assert settled[0] < 3000
+    assert settled[0] < plain[0] / 20
     assert settled[1:] == pytest.approx(plain[1:], abs=2e-6)
 
 

@@ -121,7 +121,8 @@ def interrupted(comm, folder, stops, resumed=None):
         if count in stops:
             toy.bind(podleap.Checkpoint(folder / str(count), comm)).save(toy.time, coupler)
         if toy.time > 399.9 and not event.on_probation:
-            return coupler.models_learnt, toy.state.copy()
+            break
+    return coupler.models_learnt, toy.state.copy()
 
 
 def resumed_from_each(comm, folder, stops):

@@ -50,6 +50,46 @@ def test_the_pod_matches_an_svd(name, memory):
     np.testing.assert_allclose(basis.variance, centred.var(axis=0), rtol=1e-5)
 
 
+LONG = {
+    "gentle": np.arange(1, 800) ** -0.8,
+    "steep": np.logspace(0, -4 * 799 / 25, 799) + 1e-7,
+    "flat": np.linspace(1, 0.5, 799),
+    "low rank": np.array([3.0, 3, 1]),
+}
+
+
+def long_pod(comm, name="gentle", dtype="float32", scale=1, **options):
+    snapshots = (scale * with_spectrum(LONG[name], 1500, 1200, mean=0.01)).astype(dtype)
+    basis = podleap.compute_pod({"q": snapshots}, comm=comm, dtype=dtype, **options)
+    return snapshots, basis.singular_values, basis.coefficients, basis.modes, basis.energy
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [(name, {}) for name in LONG]
+    + [
+        ("gentle", more)
+        for more in ({"memory": "1M"}, {"dtype": "float64"}, {"scale": 1e-20}, {"scale": 1e15})
+    ],
+)
+def test_the_pod_of_many_snapshots_matches_an_svd(name, options):
+    snapshots, values, coefficients, modes, energy = long_pod(None, name, **options)
+    centred, count = snapshots - snapshots.mean(axis=0, dtype=float), min(25, len(LONG[name]))
+    expected = np.linalg.svd(centred, compute_uv=False)
+    np.testing.assert_allclose(values, expected[:count], rtol=1e-11 if "dtype" in options else 1e-6)
+    np.testing.assert_allclose(modes.astype(float) @ modes.T, np.eye(count), atol=1e-5)
+    np.testing.assert_allclose(coefficients, centred @ modes.T, atol=1e-6 * expected[0])
+    np.testing.assert_allclose(
+        energy, np.cumsum(expected**2)[:count] / np.sum(expected**2), rtol=1e-6
+    )
+
+
+def test_many_snapshots_on_two_ranks_and_by_energy():
+    _, values, coefficients, _, energy = long_pod(None)
+    np.testing.assert_allclose(on_ranks(2, long_pod)[1][2], coefficients, atol=1e-5 * values[0])
+    assert len(long_pod(None, energy=energy[10] + 1e-5, memory="1M")[1]) == 12
+
+
 def test_a_low_rank_gives_fewer_modes_and_energy_picks_the_fewest():
     data = {"q": with_spectrum(np.array([3.0, 2, 1]), 50, 200)}
     assert len(podleap.compute_pod(data, 25).singular_values) == 3

@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 import podleap
 
 COMPONENTS = {"xx": (0, 0), "xy": (1, 0), "yy": (1, 1), "zz": (2, 2), "xz": (2, 0), "yz": (2, 1)}
-VARIABLES = ("conformation", "log", "root", "cholesky", "log_cholesky", "stress", "peterlin_stress")
+VARIABLES = ("conformation", "log", "root", "cholesky", "log_cholesky", "stress")
+VARIABLES += tuple(f"peterlin_{variable}" for variable in VARIABLES)
 BOUND, MODULUS, REST, POINTS = 400.0, 0.3, 1.2, 50
 FORMS = [
     (variable, bound)
     for variable in VARIABLES
     for bound in (None, BOUND)
-    if bound or variable != "peterlin_stress"
+    if bound or not variable.startswith("peterlin")
 ]
 
 
@@ -30,7 +31,9 @@ def with_diagonal(tensors, function):
 
 
 def held_as(variable, conformation):
-    identity = np.eye(conformation.shape[-1])
+    identity, plain = np.eye(conformation.shape[-1]), variable.removeprefix("peterlin_")
+    if plain not in (variable, "stress"):
+        return held_as(plain, MODULUS * conformation / (1 - trace(conformation) / BOUND))
     return {
         "conformation": lambda: conformation,
         "log": lambda: np.array([scipy.linalg.funm(one, np.log) for one in conformation]),
@@ -46,6 +49,9 @@ def held_as(variable, conformation):
 
 def eigenvalues_of(variable, lower):
     """Those of C, from the lower triangle that the host holds."""
+    if (plain := variable.removeprefix("peterlin_")) not in (variable, "stress"):
+        values = eigenvalues_of(plain, lower) / MODULUS
+        return values / (1 + values.sum(axis=-1, keepdims=True) / BOUND)
     if variable.endswith("cholesky"):
         factor = with_diagonal(lower, np.exp) if variable == "log_cholesky" else lower
         return np.linalg.svd(factor, compute_uv=False) ** 2

@@ -6,7 +6,7 @@ import pytest
 
 import podleap
 from ranks import command
-from toy import noisy_waves
+from toy import Toy, noisy_waves
 
 
 def test_the_evaluation_matches_sums_done_by_hand(waves, waves_model):
@@ -120,7 +120,7 @@ def read_with_vtk(path, time):
 
 def test_vtk_reads_the_same_values_from_every_export(tmp_path):
     fields, times = noisy_waves(100), 2 + 0.5 * np.arange(100)
-    fields["w"] = fields.pop("v").reshape(100, 9, 7, 1)[:, :, :6].reshape(100, 9, 3, 2)
+    fields["w"] = fields.pop("v").reshape(100, 9, 7, 1)[:, :8, :6].reshape(100, 8, 3, 2)
     x, y = np.linspace(0, 1, 9) ** 2, np.linspace(-3, 3, 7)
     np.savez(tmp_path / "flow.npz", t=times, x=x, y=y, **fields)
     model = podleap.fit(tmp_path / "flow.npz", 4, "linear", output=tmp_path / "model")
@@ -156,3 +156,17 @@ def test_vtk_reads_the_same_values_from_every_export(tmp_path):
     assert np.array_equal(again.fields(slice(None))["w"], fields["w"])
     with h5py.File(tmp_path / "forecast.h5") as file:
         np.testing.assert_allclose(file["t"], times[-1] + 0.5 * np.arange(1, 7))
+
+
+def test_the_pod_is_shown_before_any_fit(waves_model, toy_model, tmp_path):
+    fields = noisy_waves(100)
+    np.savez(tmp_path / "flow.npz", t=np.arange(100), **fields)
+    command("pod", tmp_path / "flow.npz", "--modes=5", "-o", tmp_path / "pod")
+    matrix = np.hstack([values.reshape(100, -1) for values in fields.values()])
+    expected = np.linalg.svd(matrix - matrix.mean(axis=0), compute_uv=False)[:5]
+    found = json.loads((tmp_path / "pod" / "pod.json").read_text())["singular_values"]
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+    basis, run = podleap.compute_pod(fields, 5), podleap.run_hybrid(Toy(), toy_model, until=60)
+    assert len(repr(basis)) < 100
+    for one in (basis, waves_model, run):
+        assert one.plot()._repr_png_().startswith(b"\x89PNG")

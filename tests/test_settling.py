@@ -46,13 +46,15 @@ def test_it_ends_within_the_tolerance_sooner(tolerance):
 
 @pytest.mark.parametrize(("seed", "growth"), [(1e-3, 0.02), (-1e-8, 0.02), (1e-11, 0.05)])
 def test_it_leaves_a_saddle_on_the_side_on_which_stepping_does(seed, growth):
-    assert podleap.settle(flow := saddle(seed, growth, dt=1), 1).settled
+    flow = saddle(seed, growth, dt=1)
+    assert podleap.settle(flow, 1).settled
     np.testing.assert_allclose(flow.x, [np.sign(seed), *[1.3] * 20], atol=1e-6)
 
 
 @pytest.mark.parametrize("start", [1.8, 2.3, 2.6])
 def test_it_stays_in_the_well_in_which_stepping_does(start):
-    assert podleap.settle(flow := two_wells(start, 0.1, mean=10), 0.5).settled
+    flow = two_wells(start, 0.1, mean=10)
+    assert podleap.settle(flow, 0.5).settled
     np.testing.assert_allclose(flow.x, two_wells(start, 0.1).stepped(400).x, atol=1e-5)
 
 
@@ -108,7 +110,8 @@ def test_a_concentration_stays_positive_and_keeps_its_total():
 
 
 def test_float32_settles_only_as_far_as_it_can_show():
-    assert podleap.settle(flow := relaxing(dtype="f4", points=300), 1, 1e-3).settled
+    flow = relaxing(dtype="f4", points=300)
+    assert podleap.settle(flow, 1, 1e-3).settled
     np.testing.assert_allclose(flow.x, 1, atol=2e-3)
     noisy, rng = relaxing(dtype="f4", points=300), np.random.default_rng(0)
     noisy.rate = lambda x: RATES * (1 - x) + 3e-7 * rng.normal(size=20)

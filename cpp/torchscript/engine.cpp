@@ -1,6 +1,7 @@
 // The only file that includes LibTorch, whose headers take long to compile.
 
 #include <ATen/Parallel.h>
+#include <dlfcn.h>
 #include <torch/script.h>
 
 #include <sstream>
@@ -47,9 +48,17 @@ auto with_torch(const char* doing, Index threads, const Action& action) {
   }
 }
 
-torch::jit::Module load_frozen(const std::string& archive) {
+c10::Device device_named(const std::string& name) {
+  const c10::Device device(name);
+  // Only now, since it is large. A host without Python has not loaded it.
+  if (device.is_cuda() && dlopen("libtorch_cuda.so", RTLD_NOW) == nullptr)
+    refuse("the device ", in_quotes(name), " needs a LibTorch with CUDA.");
+  return device;
+}
+
+torch::jit::Module load_frozen(const std::string& archive, c10::Device device) {
   std::istringstream stream(archive);
-  torch::jit::Module module = torch::jit::load(stream, c10::kCPU);
+  torch::jit::Module module = torch::jit::load(stream, device);
   if (!module.hasattr("training")) return module;  // Already frozen.
   module.eval();
   return torch::jit::freeze(module);
@@ -57,14 +66,15 @@ torch::jit::Module load_frozen(const std::string& archive) {
 
 class TorchScript final : public RolloutEngine {
  public:
-  TorchScript(const std::string& archive, const ForecastShape& shape)
-      : module_(load_frozen(archive)), shape_(shape) {}
+  TorchScript(const std::string& archive, const ForecastShape& shape, c10::Device device)
+      : module_(load_frozen(archive, device)), shape_(shape), device_(device) {}
 
   void extend(const Sequences& sequences, Index threads) override {
     with_torch("run", threads, [&] {
       const c10::InferenceMode inference;
-      const at::Tensor all = torch::from_blob(
+      const at::Tensor given = torch::from_blob(
           sequences.values, {sequences.members, sequences.length(shape_), shape_.modes});
+      const at::Tensor all = given.to(device_);
       for (Index call = 0; call < sequences.calls; ++call) {
         const Index first = call * shape_.ahead;
         // A copy, since a module may change its input in place.
@@ -78,18 +88,23 @@ class TorchScript final : public RolloutEngine {
         }
         next.add_(prediction);
       }
+      if (!device_.is_cpu()) given.copy_(all);
     });
   }
 
  private:
   torch::jit::Module module_;
   ForecastShape shape_;
+  c10::Device device_;
 };
 
 }  // namespace
 }  // namespace podleap
 
 podleap::RolloutEngine* podleap_open_torchscript(const std::string& archive,
-                                                 const podleap::ForecastShape& shape) {
-  return podleap::with_torch("load", 1, [&] { return new podleap::TorchScript(archive, shape); });
+                                                 const podleap::ForecastShape& shape,
+                                                 const std::string& device) {
+  return podleap::with_torch("load", 1, [&] {
+    return new podleap::TorchScript(archive, shape, podleap::device_named(device));
+  });
 }

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from podleap._core import Error, polymer_conformation
+from podleap._core import Error, Folder, polymer_conformation
 from podleap.arrays import Array, Matrix
+from podleap.mesh import Mesh, stored_mesh
 
 POLYMER_COMPONENTS = ("xx", "xy", "yy", "zz", "xz", "yz")
 
@@ -27,6 +28,9 @@ class FieldLayout:
     """What multiplies its values in the POD's inner product."""
     extensibility: float = 0.0
     coordinates: list[list[float]] = field(default_factory=list)
+    axes: list[str] = field(default_factory=list)
+    """The names of the coordinates, if they are not simply x, y and z."""
+    mesh: Mesh | None = field(default=None, compare=False, repr=False)
 
     @property
     def size(self) -> int:
@@ -47,6 +51,16 @@ class FieldLayout:
             self.coordinates[number] if self.coordinates else range(self.shape[number]), float
         )
 
+    @property
+    def axis_names(self) -> list[str]:
+        """An axis that has no name takes a letter that no other has."""
+        names = self.axes or ["-"] * len(self.shape)
+        spare = iter(letter for letter in "xyz" if letter not in map(str.lower, names))
+        return [
+            next(spare) if name in ("", "-") or name in names[:n] else name
+            for n, name in enumerate(names)
+        ]
+
     def place(self, point: int) -> str:
         index = ", ".join(str(n) for n in np.unravel_index(point, self.shape))
         return f'field "{self.name}" at ({index})'
@@ -63,11 +77,28 @@ class Layout(Mapping[str, FieldLayout]):
             self.size += one.size
 
     @classmethod
-    def from_manifest(cls, manifest: Mapping[str, Any]) -> Layout:
-        return cls(FieldLayout(**entry) for entry in manifest["fields"])
+    def from_manifest(cls, manifest: Mapping[str, Any], folder: Folder | None = None) -> Layout:
+        """With its folder, the fields also get their meshes."""
+        layout = cls(FieldLayout(**entry) for entry in manifest["fields"])
+        if folder is None or "points" not in manifest["arrays"]:
+            return layout
+        columns, cells = range(layout.size), manifest.get("cells", {})
+        return cls(
+            replace(one, mesh=stored_mesh(folder, columns[one.points], cells.get(name)))
+            for name, one in layout.items()
+        )
 
     def to_manifest(self) -> dict[str, Any]:
-        return {"fields": [asdict(one) for one in self.values()]}
+        entries = (vars(one).items() for one in self.values())
+        return {"fields": [{key: value for key, value in one if key != "mesh"} for one in entries]}
+
+    def placed_like(self, other: Layout) -> Layout:
+        """With the coordinates and meshes of the same fields in `other`."""
+        return Layout(
+            replace(one, coordinates=like.coordinates, axes=like.axes, mesh=like.mesh)
+            for name, one in self.items()
+            for like in [other.get(name, one)]
+        )
 
     def __getitem__(self, name: str) -> FieldLayout:
         return self._fields[name]

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,9 @@ from podleap._core import Error
 from podleap.arrays import Array, Matrix
 from podleap.layout import Layout
 from podleap.outputs import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Model:
@@ -31,7 +34,7 @@ class Model:
         self._keep = path, keep  # Either may own a temporary folder.
         self.path = Path(self._folder.path)
         self.manifest: dict[str, Any] = json.loads(self._folder.manifest)
-        self.layout = Layout.from_manifest(self.manifest)
+        self.layout = Layout.from_manifest(self.manifest, self._folder)
         section = self.manifest["forecaster"]
         self.name: str = section["name"]
         self.modes: int = section["modes"]
@@ -39,6 +42,7 @@ class Model:
         self.ahead: int = section["ahead"]
         self.period: float | None = (section["forcing"] or {}).get("period")
         self.interval: float | None = self.manifest["interval"]
+        self.reading: dict[str, Any] = self.manifest.get("reading", {})
         self.basis = self._folder.fingerprint("modes")
         self.dtype = np.dtype(self.manifest["arrays"]["modes"]["dtype"])
 
@@ -50,6 +54,15 @@ class Model:
             f"<podleap.Model: {self.name}, {self.modes} modes, window {self.window}; "
             f"{self.ability}>"
         )
+
+    def plot(self) -> Figure:
+        """The spectrum and the leading modes."""
+        from podleap.pages.pod import SHOWN_MODES, pod_figure
+
+        modes = self.array("modes", slice(SHOWN_MODES))
+        if self._masked:
+            modes[:, self.array("mask")[0] > 0] = np.nan
+        return pod_figure(self.layout, self.singular_values, self.energy, modes)
 
     @cached_property
     def _kernels(self) -> _core.ArrayModel:
@@ -178,7 +191,12 @@ class Model:
 
 
 def load(
-    path: PathLike, engine: str = "auto", *, threads: int = 1, compact_modes: bool = False
+    path: PathLike,
+    engine: str = "auto",
+    *,
+    threads: int = 1,
+    compact_modes: bool = False,
+    device: str = "cpu",
 ) -> Model:
     """Open and verify a model.
 
@@ -190,8 +208,11 @@ def load(
         Share large projections, reconstructions and ensembles.
     compact_modes
         Hold the modes in int16: half the memory of float32, with errors of about 2e-5.
+    device
+        Where rollouts run, such as "cuda". Any but "cpu" takes the TorchScript engine.
     """
-    model = Model(path, engine)
+    model = Model(path, "torchscript" if engine == "auto" and device != "cpu" else engine)
+    model._kernels.set("device", device)
     model._kernels.set("threads", threads)
     model._kernels.set("compact_modes", compact_modes)
     return model

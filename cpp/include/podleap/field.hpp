@@ -61,6 +61,12 @@ enum class PolymerVariable : std::uint8_t {
   log_cholesky,     ///< The same, with the logarithm of the diagonal.
   stress,           ///< modulus (C - rest I)
   peterlin_stress,  ///< modulus (C / (1 - tr C / extensibility) - rest I)
+  // As the first five, but of the tensor modulus C / (1 - tr C / extensibility).
+  peterlin_conformation,
+  peterlin_log,
+  peterlin_root,
+  peterlin_cholesky,
+  peterlin_log_cholesky,
 };
 
 struct PolymerForm {

@@ -45,8 +45,8 @@ typedef struct podleap_placement {
   const podleap_view* weights;
 } podleap_placement;
 
-/* `variable` is "conformation", "log", "root", "cholesky", "log_cholesky", "stress" or
- * "peterlin_stress". Members left at zero mean no bound, a modulus of 1 and a rest of 1. */
+/* `variable` is "conformation", "log", "root", "cholesky", "log_cholesky" or "stress", or one of
+ * those after "peterlin_". Members left at zero mean no bound, a modulus of 1 and a rest of 1. */
 typedef struct podleap_polymer {
   const char* variable;
   double extensibility;

@@ -35,8 +35,9 @@ class Recorder : public HostFields {
   Recorder(const std::filesystem::path& path, MPI_Comm comm, const RecorderOptions& options);
   ~Recorder() override;
 
-  /// The global coordinates of a field along each axis, for plots. Rank 0's are kept. "polymer"
-  /// names all components of the polymer. Call it before the first snapshot.
+  /// For plots: a field's global coordinates along each axis, of which rank 0's are kept. For a
+  /// field with one axis, two or three lists are instead x, y and z of each of this rank's points.
+  /// "polymer" names all its components. Call it before the first snapshot.
   void set_coordinates(const std::string& field, const std::vector<std::vector<double>>& axes);
 
   /// Collective and optional. Throws now what the first snapshot would throw about the bindings.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "fields/definite.hpp"
@@ -65,15 +66,49 @@ struct Recorder::Implementation {
     snapshots = clock.next();
   }
 
+  /// The binding, if its coordinates are those of single points.
+  [[nodiscard]] const Binding* cloud_of(const std::string& name) const {
+    const auto axes = coordinates.find(name);
+    const auto binding = std::ranges::find(state.bindings(), name, &Binding::name);
+    if (axes == coordinates.end() || binding == state.bindings().end()) return nullptr;
+    return binding->axes() == 1 && axes->second.size() > 1 ? &*binding : nullptr;
+  }
+
+  /// Rows x, y and z of the slab. They are NaN for fields that have no such coordinates.
+  [[nodiscard]] std::vector<double> points() const {
+    const Index size = state.slab().size();
+    std::vector<double> rows(3 * size, std::numeric_limits<double>::quiet_NaN());
+    for (const StateMap::Block& block : state.blocks()) {
+      const Binding* cloud = cloud_of(state.bindings()[block.binding].name());
+      for (std::size_t axis = 0; cloud != nullptr && axis < 3; ++axis) {
+        const auto& axes = coordinates.at(cloud->name());
+        for (int c = 0; c < block.components; ++c) {
+          double* row = &rows[axis * size + block.in_slab.at(c)];
+          for (Index n = 0; n < block.count; ++n)
+            row[n] = axis < axes.size() ? axes[axis][cloud->place_in_view(block.first + n)] : 0;
+        }
+      }
+    }
+    return rows;
+  }
+
   [[nodiscard]] Layout layout_with_coordinates() const {
     Layout layout = state.layout();
     for (const auto& [name, axes] : coordinates) {
+      const Binding* cloud = cloud_of(name);
+      if (cloud == nullptr && !state.comm().is_root()) continue;
       std::vector<Index> shape;
       shape.reserve(axes.size());
       for (const auto& axis : axes) {
         shape.push_back(std::ssize(axis));
         if (std::ranges::all_of(axis, [](double value) { return std::isfinite(value); })) continue;
         refuse("field ", in_quotes(name), ": a coordinate is not finite.");
+      }
+      if (cloud != nullptr) {
+        if (shape.size() <= 3 && shape == std::vector(shape.size(), cloud->points())) continue;
+        refuse("field ", in_quotes(name), " has ", cloud->points(),
+               " points on this rank, but its coordinates have the lengths ", joined(shape, ", "),
+               ".");
       }
       bool used = false;
       for (auto& field : layout.fields) {
@@ -105,6 +140,9 @@ struct Recorder::Implementation {
 
     FolderWriter folder(path, state.comm(), options.overwrite);
     folder.append("weights", layout.size(), 1, state.slab(), state.weights(1).data());
+    if (state.comm().any(std::ranges::any_of(
+            coordinates, [&](const auto& given) { return cloud_of(given.first) != nullptr; })))
+      folder.append("points", layout.size(), 3, state.slab(), points().data());
     folder.append("snapshots", layout.size(), 1, state.slab(), values.data());
     folder.publish(std::move(manifest), true);
     writer.emplace(std::move(folder));
@@ -146,7 +184,7 @@ void Recorder::set_coordinates(const std::string& field,
                                const std::vector<std::vector<double>>& axes) {
   if (self_->writer) {
     fail("coordinates must be set before the first snapshot.");
-  } else if (state_map().comm().is_root()) {
+  } else {
     self_->coordinates[field] = axes;
   }
 }

@@ -45,6 +45,11 @@ class Binding {
   [[nodiscard]] std::string field_name(int component) const;
   [[nodiscard]] Scalar coarsest_scalar() const;
   [[nodiscard]] Index points() const { return points_; }
+  [[nodiscard]] std::size_t axes() const { return extents_.size(); }
+  /// For one axis: where a point, counted in the order of the global indices, lies in the view.
+  [[nodiscard]] Index place_in_view(Index point) const {
+    return order_.empty() ? point : order_[point];
+  }
   /// One past the highest global index along each axis; zeros if there is no point.
   [[nodiscard]] std::vector<Index> upper_bounds() const;
   /// Empty if none were given.

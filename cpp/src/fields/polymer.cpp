@@ -14,20 +14,43 @@
 namespace podleap {
 namespace {
 
-constexpr std::array<const char*, 7> variable_names{
-    "conformation", "log", "root", "cholesky", "log_cholesky", "stress", "peterlin_stress"};
+constexpr std::array<const char*, 12> variable_names{"conformation",
+                                                     "log",
+                                                     "root",
+                                                     "cholesky",
+                                                     "log_cholesky",
+                                                     "stress",
+                                                     "peterlin_stress",
+                                                     "peterlin_conformation",
+                                                     "peterlin_log",
+                                                     "peterlin_root",
+                                                     "peterlin_cholesky",
+                                                     "peterlin_log_cholesky"};
 
 // Far beyond any flow, and low enough that nothing overflows, not even C in float32.
 constexpr double largest_log = 200;
 constexpr double largest_root = 1e15;
 
-bool is_factor(PolymerVariable variable) {
-  return variable == PolymerVariable::cholesky || variable == PolymerVariable::log_cholesky;
-}
+/// A form, as a variable and the tensor that it is taken of: C, or a multiple of f C.
+struct Held : PolymerForm {
+  explicit Held(const PolymerForm& form) : PolymerForm(form), bounded(extensibility > 0) {
+    if (variable < PolymerVariable::peterlin_stress) return;
+    bounded = false;
+    const int plain =
+        static_cast<int>(variable) - static_cast<int>(PolymerVariable::peterlin_conformation);
+    variable = plain < 0 ? PolymerVariable::stress : static_cast<PolymerVariable>(plain);
+    if (!is_stress()) gain = std::sqrt(modulus);
+  }
+  [[nodiscard]] bool is_factor() const {
+    return variable == PolymerVariable::cholesky || variable == PolymerVariable::log_cholesky;
+  }
+  [[nodiscard]] bool is_stress() const { return variable == PolymerVariable::stress; }
 
-bool is_stress(PolymerVariable variable) {
-  return variable == PolymerVariable::stress || variable == PolymerVariable::peterlin_stress;
-}
+  /// Whether the tensor's trace must stay below the extensibility.
+  bool bounded;
+  /// The root of the multiple.
+  double gain = 1;
+};
 
 /// Calls `change(xx, xy, yy, zz, xz, yz)`; absent components are those of the identity.
 template <class Change>
@@ -71,23 +94,23 @@ void factorise(bool logarithmic, const Tensors& tensors) {
                     });
 }
 
-/// To eigenvalues of the square root of C, or of the Peterlin factor times C for that stress.
-void take_roots(const PolymerForm& form, std::span<double> values) {
+/// To eigenvalues of the square root of the tensor.
+void take_roots(const Held& form, std::span<double> values) {
   if (form.variable == PolymerVariable::root) return;
   if (form.variable == PolymerVariable::log) {
     simd::tensor_kernels().root_of_exponential(values.data(), std::ssize(values), largest_log);
     return;
   }
-  const double scale = is_stress(form.variable) ? 1 / form.modulus : 1,
-               shift = is_stress(form.variable) ? form.rest : 0;
+  const double scale = form.is_stress() ? 1 / form.modulus : 1,
+               shift = form.is_stress() ? form.rest : 0;
   // A solver that steps C itself lets its smallest eigenvalue dip below zero.
   for (double& value : values) value = std::sqrt(std::max(scale * value + shift, 0.0));
 }
 
-double from_root_of(const PolymerForm& form, double root) {
+double from_root_of(const Held& form, double root) {
   if (form.variable == PolymerVariable::root) return root;
   if (form.variable == PolymerVariable::log) return 2 * std::log(root);
-  return is_stress(form.variable) ? form.modulus * (root * root - form.rest) : root * root;
+  return form.is_stress() ? form.modulus * (root * root - form.rest) : root * root;
 }
 
 }  // namespace
@@ -107,11 +130,12 @@ PolymerVariable polymer_variable_named(const std::string& name) {
 
 void check_form(const PolymerForm& form) {
   const auto positive = [](double value) { return std::isfinite(value) && value > 0; };
-  if (!positive(form.modulus) || !positive(form.rest)) {
+  const bool stress = Held(form).is_stress();
+  if (!positive(stress ? std::abs(form.modulus) : form.modulus) || !positive(form.rest)) {
     refuse("the polymer's modulus and rest are ", form.modulus, " and ", form.rest,
-           ", but must be positive.");
+           ", but must be positive. Only the modulus of a stress may be negative.");
   }
-  if (form.extensibility == 0 && form.variable != PolymerVariable::peterlin_stress) return;
+  if (form.extensibility == 0 && form.variable < PolymerVariable::peterlin_stress) return;
   if (!positive(form.extensibility - 3)) {
     refuse("the polymer's extensibility L^2 is ", form.extensibility, ", but must exceed 3.");
   }
@@ -122,11 +146,10 @@ void check_components(Index count) {
     refuse("the polymer has 3, 4 or 6 components, not ", count, ".");
 }
 
-bool to_root(const PolymerForm& form, const Tensors& tensors) {
-  const bool bounded = form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
-  if (form.variable == PolymerVariable::root && !bounded) return true;
-  if (is_factor(form.variable))
-    multiply_factor(form.variable == PolymerVariable::log_cholesky, tensors);
+bool to_root(const PolymerForm& given, const Tensors& tensors) {
+  const Held form(given);
+  if (form.variable == PolymerVariable::root && !form.bounded && form.gain == 1) return true;
+  if (form.is_factor()) multiply_factor(form.variable == PolymerVariable::log_cholesky, tensors);
   // Rounding or a solver's overshoot may put tr C just past the bound; a wrong bound, far past.
   constexpr double least_slack = 1e-7, overshoot = 1e-3;
   bool within_bound = true;
@@ -137,15 +160,20 @@ bool to_root(const PolymerForm& form, const Tensors& tensors) {
   };
   change_eigenvalues(tensors, [&](Eigenvalues& eigenvalues) {
     eigenvalues.change_all([&](std::span<double> values) { take_roots(form, values); });
-    if (bounded) eigenvalues.change_each(unbind);
+    if (form.bounded) eigenvalues.change_each(unbind);
+    if (form.gain == 1) return;
+    eigenvalues.change_all([&](std::span<double> values) {
+      for (double& value : values) value /= form.gain;
+    });
   });
   return within_bound;
 }
 
-void from_root(const PolymerForm& form, Scalar stored, double floor, const Tensors& tensors) {
+void from_root(const PolymerForm& given, Scalar stored, double floor, const Tensors& tensors) {
+  const Held form(given);
   // Rounding keeps a matrix definite only if its eigenvalues lie within a certain ratio.
   const bool single = stored == Scalar::float32;
-  const bool squared = form.variable == PolymerVariable::conformation || is_stress(form.variable);
+  const bool squared = form.variable == PolymerVariable::conformation || form.is_stress();
   const double ratio = !single ? 1e-6 : squared ? 1e-3 : 1e-5;
   // Likewise it keeps tr C below L^2 only up to a certain Peterlin factor.
   const double largest_trace = form.extensibility * (single ? 1e4 : 1e10);
@@ -156,20 +184,18 @@ void from_root(const PolymerForm& form, Scalar stored, double floor, const Tenso
     const double highest = form.extensibility > 0 ? std::sqrt(largest_trace) : largest_root;
     const double lowest = std::max(floor, ratio * std::min(std::ranges::max(eigenvalues), highest));
     for (double& value : eigenvalues) value = std::max(std::min(value, highest), lowest);
-    const bool bounded =
-        form.extensibility > 0 && form.variable != PolymerVariable::peterlin_stress;
-    const double shrink =
-        bounded ? 1 / std::sqrt(1 + squared_norm(eigenvalues) / form.extensibility) : 1;
+    const double shrink = form.bounded
+                              ? 1 / std::sqrt(1 + squared_norm(eigenvalues) / form.extensibility)
+                              : form.gain;
     for (double& value : eigenvalues) {
       // A stress is stored relative to the state of rest, which hides anything far smaller.
       value = from_root_of(
-          form,
-          std::max(shrink * value, is_stress(form.variable) ? ratio * std::sqrt(form.rest) : 0));
+          form, std::max(shrink * value, form.is_stress() ? ratio * std::sqrt(form.rest) : 0));
     }
   };
   change_eigenvalues(tensors,
                      [&](Eigenvalues& eigenvalues) { eigenvalues.change_each(make_valid); });
-  if (is_factor(form.variable)) factorise(form.variable == PolymerVariable::log_cholesky, tensors);
+  if (form.is_factor()) factorise(form.variable == PolymerVariable::log_cholesky, tensors);
 }
 
 }  // namespace podleap

@@ -43,12 +43,12 @@ Forecaster::Forecaster(const Json& section)
   shape.modes += phase_channels;
 }
 
-Rollout::Rollout(const Forecaster& forecaster)
-    : forecaster_(forecaster),
-      engine_(forecaster.is_native()
-                  ? make_native_engine(Json::parse(forecaster.layers), forecaster.parameters,
-                                       forecaster.shape)
-                  : make_torchscript_engine(forecaster.archive, forecaster.shape)) {}
+void Rollout::move_to(const std::string& device) {
+  engine_ = forecaster_.is_native()
+                ? make_native_engine(Json::parse(forecaster_.layers), forecaster_.parameters,
+                                     forecaster_.shape)
+                : make_torchscript_engine(forecaster_.archive, forecaster_.shape, device);
+}
 
 void Rollout::check(const double* history, Index members, Index steps,
                     std::span<const double> times) const {

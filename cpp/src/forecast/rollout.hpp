@@ -32,10 +32,15 @@ struct Forecaster {
 class Rollout {
  public:
   /// The forecaster must outlive it.
-  explicit Rollout(const Forecaster& forecaster);
+  explicit Rollout(const Forecaster& forecaster, const std::string& device = "cpu")
+      : forecaster_(forecaster) {
+    move_to(device);
+  }
 
   [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   void use_threads(Index threads) { threads_ = threads; }
+  /// Only the TorchScript engine heeds it.
+  void move_to(const std::string& device);
 
   /// `history` is (members, window, modes) and `future` (members, steps, modes). A forced flow
   /// needs `times`: when the histories end, for each member or once for all.

@@ -29,6 +29,7 @@ void CouplerState::set(const std::string& key, const Json& value) {
   }
   if (on_probation && changed.resources.compact_modes != settings.resources.compact_modes)
     refuse(R"(setting "compact_modes" cannot change during probation.)");
+  if (model) model->use(changed.resources);
   if ((changed.aim == Aim::steady) != (settings.aim == Aim::steady)) {
     if (on_probation) refuse(R"(setting "aim" cannot change during probation.)");
     // What each has seen of the run would have a gap.
@@ -38,7 +39,6 @@ void CouplerState::set(const std::string& key, const Json& value) {
   }
   if (changed.log != settings.log && !settings.log.empty()) log_.rewind({});
   settings = std::move(changed);
-  if (model) model->use(settings.resources);
   checked_ = false;
 }
 

@@ -91,6 +91,11 @@ class Value {
     return numbers;
   }
 
+  [[nodiscard]] const std::string& word() const {
+    if (word_.empty()) reject("a name");
+    return word_;
+  }
+
   /// `words` are in the order of the enumerators.
   template <class Enum>
   [[nodiscard]] Enum choice(const std::vector<std::string>& words) const {
@@ -116,7 +121,8 @@ using Setters = std::map<std::string, std::function<void()>>;
 
 Setters setters_of(Resources& resources, const Value& given) {
   return {{"threads", [&] { resources.threads = given.count(1, most_threads); }},
-          {"compact_modes", [&] { resources.compact_modes = given.flag(); }}};
+          {"compact_modes", [&] { resources.compact_modes = given.flag(); }},
+          {"device", [&] { resources.device = given.word(); }}};
 }
 
 void call_setter(const Setters& setters, const std::string& key) {

@@ -89,6 +89,9 @@ bool SteadySearch::oscillates(const LinearMap& map) {
 }
 
 bool SteadySearch::has_arrived(const Context& context, const LinearMap& map) {
+  if (draft_.distance > context.tolerance) draft_.noisy_leaps = 0;
+  // Noise, such as that of an iterative solver, looks like growth, and hides all further digits.
+  if (draft_.noisy_leaps >= 2) return true;
   const bool within = draft_.distance <= context.tolerance &&
                       std::ranges::none_of(map.motions(), &LinearMap::Motion::grows);
   if (std::abs(std::log10(draft_.distance / draft_.milestone)) > 1) {
@@ -156,7 +159,10 @@ SteadySearch::Step SteadySearch::decide(const Context& context, const StateSketc
   ++draft_.since_milestone;
 
   if (on_probation) {
-    if (step > draft_.largest_step) return undo();
+    if (step > draft_.largest_step) {
+      if (std::max(step, draft_.distance) <= context.tolerance) ++draft_.noisy_leaps;
+      return undo();
+    }
     draft_.leap_length = 0;
     draft_.setbacks = 0;
     draft_.trust = std::min(2 * draft_.trust, 1.0);

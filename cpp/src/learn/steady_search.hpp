@@ -72,6 +72,8 @@ class SteadySearch {
     /// During probation, the leap's length and the step beyond which it is undone. Otherwise 0.
     double leap_length = 0, largest_step = 0;
     Index setbacks = 0;  // leaps undone in a row
+    /// Leaps undone within the tolerance, where the map is linear: the solver's own noise.
+    Index noisy_leaps = 0;
     /// Fits that showed a large oscillation, samples until the next fit, and fits that must show
     /// none.
     Index oscillations = 0, rest = 0, calm_needed = calm_fits;
@@ -82,8 +84,9 @@ class SteadySearch {
 
     NLOHMANN_DEFINE_TYPE_INTRUSIVE(Memory, start, before_leap, origin, pairs, stops_passed,
                                    largest_norms, extent, trust, last_step, amplification, distance,
-                                   leap_length, largest_step, setbacks, oscillations, rest,
-                                   calm_needed, milestone, since_milestone, was_within, settled)
+                                   leap_length, largest_step, setbacks, noisy_leaps, oscillations,
+                                   rest, calm_needed, milestone, since_milestone, was_within,
+                                   settled)
   };
 
   void weigh_groups(const StateSketch::Sums& sample);

@@ -44,7 +44,9 @@ Index transient_in(const Matrix& record, double tolerance) {
   if (quarter < block) return 0;
   // The tail of a transient may be too faint for the distances below, and still spoil a long leap.
   const bool drifting = drifts(record, tolerance);
-  if (drifting && quarter >= 3 * block && !drifts(record.block(rows / 2, rows - rows / 2, 0, record.columns), tolerance)) return rows / 4;
+  if (drifting && quarter >= 3 * block &&
+      !drifts(record.block(rows / 2, rows - rows / 2, 0, record.columns), tolerance))
+    return rows / 4;
   const Matrix late = record.block(rows - quarter, quarter, 0, record.columns);
   std::vector<double> squares;
   double steps = 0;
@@ -66,8 +68,7 @@ Index transient_in(const Matrix& record, double tolerance) {
   const double amplitude = mean_and_amplitude(late).second;
   double usual = tolerance / 10 * amplitude;
   // On a cycle that does not drift, a snapshot may still fall half way between two later ones.
-  if (!drifting)
-    usual = std::max(usual, std::sqrt(steps / static_cast<double>(quarter)) / 2);
+  if (!drifting) usual = std::max(usual, std::sqrt(steps / static_cast<double>(quarter)) / 2);
   for (Index first = rows - 2 * quarter; first + block <= rows - quarter; first += block)
     usual = std::max(usual, distance_of(first));
   // Until the flow has come back to where it was, a slow cycle cannot be told from a transient.

@@ -8,6 +8,10 @@
 namespace podleap {
 
 void BoundModel::use(const Resources& resources) {
+  if (resources.device != "cpu" && model_.forecaster.is_native())
+    refuse("the device ", in_quotes(resources.device),
+           " needs a stored model, opened with the torchscript engine.");
+  if (rollout_ && resources.device != resources_.device) rollout_->move_to(resources.device);
   if (resources.compact_modes != resources_.compact_modes) state_.invalidate();
   resources_ = resources;
   if (rollout_) rollout_->use_threads(resources.threads);
@@ -55,7 +59,8 @@ void BoundModel::reconstruct_elsewhere(const double* coefficients,
 }
 
 Rollout& BoundModel::rollout() {
-  if (!rollout_) rollout_.emplace(model_.forecaster).use_threads(resources_.threads);
+  if (!rollout_)
+    rollout_.emplace(model_.forecaster, resources_.device).use_threads(resources_.threads);
   return *rollout_;
 }
 

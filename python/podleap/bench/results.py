@@ -30,6 +30,7 @@ RATIOS = {
     "of_peak": "{:.0%} of the core's peak",
     "of_read_bandwidth": "{:.0%} of the read bandwidth",
     "libtorch_over_python": "LibTorch is {:.2f}x as fast from C++ as from Python",
+    "device_over_cpu": "the device gives {:.2f}x",
     "threads_over_one": "threads give {:.2f}x",
 }
 

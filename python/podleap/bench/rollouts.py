@@ -79,8 +79,10 @@ def _error(exact: Network, history: Array, phase: Array, future: Array, ahead: i
     return float(np.abs(expected - future[-1, : len(expected)]).max() / sequence.std())
 
 
-def _engines(path: Path, threads: int, built_in: bool) -> dict[str, Model]:
+def _engines(path: Path, threads: int, built_in: bool, device: str) -> dict[str, Model]:
     engines = {"podleap": load(path)}
+    if device != "cpu":
+        engines[f"podleap, {device}"] = load(path, device=device)
     if built_in:
         engines["podleap, torchscript"] = load(path, "torchscript")
         if threads > 1:
@@ -93,7 +95,7 @@ def _engines(path: Path, threads: int, built_in: bool) -> dict[str, Model]:
 
 
 def time_rollout(
-    path: Path, job: str, steps: int, members: int, threads: int, budget: float
+    path: Path, job: str, steps: int, members: int, threads: int, budget: float, device: str
 ) -> Result:
     model = Model(path)
     section, fitted = model.manifest["forecaster"], "coefficients" in model.manifest["arrays"]
@@ -106,7 +108,7 @@ def time_rollout(
     phase = _phase(section, model.window + steps + model.ahead)
     runs: dict[str, Callable[[], Array]] = {
         name: partial(engine.rollout, history, steps, time=0 if model.period else None)
-        for name, engine in _engines(path, threads if members > 1 else 1, built_in).items()
+        for name, engine in _engines(path, threads if members > 1 else 1, built_in, device).items()
     }
     peers, exact = peers_of(model, members, model.modes + phase.shape[1])
     runs |= {
@@ -125,6 +127,7 @@ def time_rollout(
         "avx2_over_fastest_peer": (fastest, seconds.get("podleap, AVX2")),
         "of_peak": (at_best, seconds["podleap"]),
         "libtorch_over_python": (seconds["TorchScript"], seconds.get("podleap, torchscript")),
+        "device_over_cpu": (seconds["podleap"], seconds.get(f"podleap, {device}")),
         "threads_over_one": (seconds["podleap"], seconds.get(f"podleap, {threads} threads")),
     }
     ratios = {name: slow / fast for name, (slow, fast) in pairs.items() if slow and fast}

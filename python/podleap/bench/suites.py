@@ -88,6 +88,7 @@ class Plan:
     threads: int = 2
     budget: float = 0.3
     """The seconds that each contender gets for each job."""
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         if (self.sweep and (self.model or self.shape)) or (
@@ -142,12 +143,15 @@ def _rollouts(plan: Plan, folder: Path) -> Iterator[Result]:
                     members,
                     plan.threads,
                     plan.budget,
+                    plan.device,
                 )
             return
         for job in plan.jobs:
             layout = Layout([FieldLayout("q", (job.modes,))])
             path = write_model(folder / "model", layout, untrained(job.shape))
-            yield time_rollout(path, str(job), job.steps, job.members, plan.threads, plan.budget)
+            yield time_rollout(
+                path, str(job), job.steps, job.members, plan.threads, plan.budget, plan.device
+            )
 
 
 def _fields(plan: Plan, folder: Path) -> Iterator[Result]:

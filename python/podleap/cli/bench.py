@@ -45,6 +45,7 @@ def bench(
     seconds: Annotated[
         float, Option(min=0, max=3600, help="For each contender in each job.")
     ] = 0.3,
+    device: Annotated[str, Option(help="Also roll out there, such as on cuda.")] = "cpu",
     overwrite: Overwrite = False,
     shape: Given,
 ) -> None:
@@ -66,7 +67,7 @@ def bench(
 
     if launched_ranks() > 1:
         raise Error("the ranks would disturb each other's timings. Run bench without a launcher.")
-    plan = Plan(model, sweep, shape, threads, seconds)
+    plan = Plan(model, sweep, shape, threads, seconds, device)
     parts = words(only) or plan.usual_parts
     if not set(parts) <= set(allowed := PARTS[:2] if model else PARTS):
         raise BadParameter(f"must be some of {','.join(allowed)}", param_hint="--only")

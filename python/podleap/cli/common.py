@@ -31,6 +31,9 @@ CaseName = Annotated[
 ]
 Recipe = Annotated[str, Option(help="default, or authors for the paper's.")]
 Epochs = Annotated[int | None, Option(help="Replaces the recipe's number.")]
+Modes = Annotated[int | None, Option(help="How many POD modes; 25 by default.")]
+Energy = Annotated[float | None, Option(help="In place of --modes: their share of the energy.")]
+Memory = Annotated[str, Option(help="Each rank's budget for blocks of snapshots.")]
 Device = Annotated[str, Option(help="Where to train, such as cpu or cuda.")]
 Window = Annotated[int | None, Option(help="How many snapshots the forecaster reads.")]
 

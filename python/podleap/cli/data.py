@@ -10,6 +10,7 @@ from typer import Argument, BadParameter, Option
 from podleap.cli.option_groups import Given, option_group
 
 if TYPE_CHECKING:
+    from podleap.model import Model
     from podleap.results import HybridRun
     from podleap.snapshots import Snapshots
 
@@ -32,9 +33,13 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "modulus": (float, "Of a polymer stress."),
     "rest": (float, "Of a polymer stress."),
     "weighted": (bool, "Weigh the points of a stretched grid by their size. On by default."),
-    "shape": (str, "Of a field in raw binary, such as 128,64,32."),
+    "weights": (str, "The array, or .npy file, with the size of each point."),
+    "valid": (str, "Which points count, by an array of flags, such as chc>0 or flags=0."),
+    "fill": (bool, "Interpolate dropouts in time."),
+    "columns": (str, "The names of a table's columns, such as x,y,u,v."),
+    "shape": (str, "Of a field in raw binary or in a column of a matrix, such as 128,64,32."),
     "dtype": (str, "Of raw binary, such as float64 or >f4."),
-    "order": (str, "Of raw binary: C or F."),
+    "order": (str, "With --shape: C or F."),
     "header": (int, "Bytes to skip at the start of a raw file."),
     "trailer": (int, "Bytes to skip at its end."),
 }
@@ -68,13 +73,15 @@ def open_run(sources: list[str]) -> HybridRun | None:
     return load_run(runs[0], *(source for source in sources if source != runs[0]))
 
 
-def open_data(sources: list[str], reading: Given) -> Snapshots:
-    from podleap.snapshots import open_snapshots
+def open_data(sources: list[str], reading: Given, model: Model | None = None) -> Snapshots:
+    from podleap.snapshots import open_as_fitted
 
     named = all(
         "=" in source and not Path(source).exists() and "/" not in source.partition("=")[0]
         for source in sources
     )
-    return open_snapshots(
-        dict(source.split("=", 1) for source in sources) if named else sources, **reading
+    return open_as_fitted(
+        dict(source.split("=", 1) for source in sources) if named else sources,
+        model.reading if model else {},
+        **reading,
     )

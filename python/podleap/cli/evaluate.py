@@ -55,6 +55,7 @@ def evaluate(
 ) -> None:
     """Compare models with simple baselines, on snapshots that they have not seen."""
     from podleap import evaluation
+    from podleap.model import Model
 
     models = [paths[0], *(path for path in paths[1:] if stored_kind(path) == "model")]
     sources = [path for path in paths if path not in models]
@@ -62,7 +63,7 @@ def evaluate(
         raise BadParameter("name the snapshots after the models")
     metrics = evaluation.evaluate(
         models,
-        open_data(sources, reading),
+        open_data(sources, reading, Model(models[0])),
         output,
         **measuring,
         seed=seed,

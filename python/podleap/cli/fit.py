@@ -6,9 +6,22 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from podleap.cli.common import Device, Epochs, Output, Overwrite, Recipe, Seed, Window, say, world
+from podleap.cli.common import (
+    Device,
+    Energy,
+    Epochs,
+    Memory,
+    Modes,
+    Output,
+    Overwrite,
+    Recipe,
+    Seed,
+    Window,
+    say,
+    world,
+)
 from podleap.cli.data import Sources, open_data, reads_snapshots
-from podleap.cli.info import describe_model
+from podleap.cli.info import describe_model, describe_notes
 from podleap.cli.option_groups import Given
 
 
@@ -17,10 +30,8 @@ def fit(
     sources: Sources,
     output: Output,
     *,
-    modes: Annotated[int | None, Option(help="How many POD modes; 25 by default.")] = None,
-    energy: Annotated[
-        float | None, Option(help="In place of --modes: their share of the energy.")
-    ] = None,
+    modes: Modes = None,
+    energy: Energy = None,
     forecaster: Annotated[
         str, Option(help="auto, linear, linear-mlp, pod-dl, pod-rdl, or a TorchScript file.")
     ] = "auto",
@@ -41,7 +52,7 @@ def fit(
     epochs: Epochs = None,
     seed: Seed = 0,
     device: Device = "cpu",
-    memory: Annotated[str, Option(help="Each rank's budget for blocks of snapshots.")] = "1G",
+    memory: Memory = "1G",
     precision: Annotated[str, Option(help="Of the stored modes: float32 or float64.")] = "float32",
     overwrite: Overwrite = False,
     reading: Given,
@@ -50,6 +61,7 @@ def fit(
     from podleap import fitting
     from podleap.fitting.refitting import as_model
     from podleap.parallel import Team
+    from podleap.snapshots import Snapshots
 
     try:
         shares = [float(share) for share in split.split(",")]
@@ -85,4 +97,4 @@ def fit(
         comm=comm,
     )
     team.on_root(lambda: shutil.rmtree(workspace, ignore_errors=True))
-    say(*describe_model(model))
+    say(*describe_model(model), *(describe_notes(data) if isinstance(data, Snapshots) else []))

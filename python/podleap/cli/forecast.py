@@ -32,5 +32,6 @@ def forecast(
     from podleap.model import load
 
     target = Target(output, overwrite, conformation)
-    export_forecast(load(model, engine), open_data(sources, reading), target, steps, seed, members)
+    opened = load(model, engine)
+    export_forecast(opened, open_data(sources, reading, opened), target, steps, seed, members)
     say(f"Wrote {steps} snapshots to {output}.", TRUNCATED)

@@ -18,7 +18,17 @@ if TYPE_CHECKING:
 def _describe_fields(layout: Layout) -> list[str]:
     return [
         f"  field {name}: {' x '.join(map(str, field.shape))}, group {field.group}"
-        + "".join(f", {line[0]:.4g} to {line[-1]:.4g}" for line in field.coordinates)
+        + "".join(
+            f", {axis} {line[0]:.4g} to {line[-1]:.4g}"
+            for axis, line in zip(field.axis_names, field.coordinates, strict=False)
+        )
+        + (
+            ", on a mesh"
+            if field.mesh and field.mesh.cells
+            else ", at points"
+            if field.mesh
+            else ""
+        )
         for name, field in layout.items()
     ]
 
@@ -49,6 +59,12 @@ def describe_model(model: Model) -> list[str]:
     ]
 
 
+def describe_notes(data: Snapshots) -> list[str]:
+    return [
+        f"  {note}" for note in dict.fromkeys(note for run in data.runs for note in run.notes())
+    ]
+
+
 def _describe_snapshots(data: Snapshots) -> list[str]:
     import numpy as np
 
@@ -70,7 +86,7 @@ def _describe_snapshots(data: Snapshots) -> list[str]:
             + (", weighted" if weighted else "")
             + (f", {masked} points masked" if masked else "")
         )
-    return lines
+    return lines + describe_notes(data)
 
 
 @reads_snapshots

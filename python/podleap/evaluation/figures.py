@@ -15,14 +15,17 @@ from podleap.pages.drawing import Plane, add_legend, draw_jet, field_figure, log
 Styles = Mapping[str, dict[str, Any]]
 
 
-def singular_values(model: Model) -> Figure:
-    figure, ((left, right),) = panels(1, 2)
-    numbers = np.arange(1, model.modes + 1)
-    left.plot(numbers, model.singular_values, ".-")
-    log_axes(left, "y")
-    left.set(xlabel="mode", ylabel="singular value")
-    right.plot(numbers, 100 * model.energy, ".-")
-    right.set(xlabel="modes", ylabel="cumulative energy, %", ylim=(0, 101))
+def training(models: Mapping[str, Model], styles: Styles) -> Figure:
+    figure, (pair,) = panels(1, 2)
+    for name, model in models.items():
+        record = model.manifest["forecaster"]["training"]
+        errors = record["one_call_errors"]
+        pair[0].plot(np.arange(1, len(errors) + 1), errors, label=name, **styles[name])
+        pair[1].plot(record["seconds"], errors, **styles[name])
+    for axes, label in zip(pair, ("epoch", "seconds"), strict=True):
+        axes.set(xlabel=label, ylabel="validation error of one call")
+        log_axes(axes, "y")
+    add_legend(figure, pair[0])
     return figure
 
 
@@ -93,19 +96,16 @@ def jet(profiles: Mapping[str, Mapping[str, Any]], styles: Styles) -> Figure:
     return figure
 
 
-def spectra(result: Mapping[str, Any], styles: Styles) -> Figure:
+def spectra(result: Mapping[str, Any], styles: Styles, is_jet: bool) -> Figure:
     figure, (pair,) = panels(1, 2, height=3.8)
     frequency, truth = result["frequency"], np.maximum(result["with_noise"]["truth"], 1e-300)
     peak = int(truth.argmax())
     for axes, key in zip(pair, ("without_noise", "with_noise"), strict=True):
         for name, density in result[key].items():
             axes.plot(frequency, density, label=name, **styles[name])
-        axes.plot(
-            frequency[peak:],
-            3 * truth[peak] * (frequency[peak:] / frequency[peak]) ** -3,
-            color="0.75",
-            label="slope -3",
-        )
+        if is_jet:
+            slope = 3 * truth[peak] * (frequency[peak:] / frequency[peak]) ** -3
+            axes.plot(frequency[peak:], slope, color="0.75", label="slope -3")
         axes.set(
             xlabel="frequency",
             ylabel="power density",

@@ -24,12 +24,16 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
         f"{modes} modes hold {widest.energy[modes - 1]:.1%}"
         for modes in sorted({one.model.modes for one in measures.contenders})
     )
+    floors = " and ".join(
+        f"{one['field_error'].mean():.1%}" for one in results.values() if one["role"] == "floor"
+    )
     sections = [
         Section(
             "Scores",
             f"On {metrics['test_snapshots']} snapshots that no model was fitted on. "
             "The error is that of the coefficients over their RMS, so the mean scores 1 and an "
             "unrelated state 1.41. The horizon of skill is how long it stays below 0.9. "
+            "The field error is that of the velocity, and includes what the modes miss. "
             f"Variance is taken over steps {max(steps // 2, 1)} to {steps}. "
             "Doing nothing means the better of persistence and the mean.",
             score_table(results),
@@ -42,8 +46,9 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
         ),
         Section(
             "The POD",
-            f"Of the training energy, {shares}.",
-            figures={"singular-values": figures.singular_values(widest)}
+            f"Of the training energy, {shares}. On the test span, truncation alone leaves a "
+            f"velocity error of {floors} of the fluctuation.",
+            figures={"singular-values": widest.plot()}
             | figures.slices(measures, ("floor",), planes, "truncation"),
         ),
         Section(
@@ -57,6 +62,15 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
             figures=figures.slices(measures, ("floor", "linear", "model"), planes, "fields"),
         ),
     ]
+    trained = {
+        one.name: one.model
+        for one in measures.contenders
+        if one.role == "model"
+        and "one_call_errors" in (one.model.manifest["forecaster"].get("training") or {})
+    }
+    if trained:
+        drawn = {"training": figures.training(trained, styles)}
+        sections.append(Section("Training", "The best epoch is kept.", figures=drawn))
     if metrics["jet"]:
         text = f"From the time mean of the test span, and of guided rollouts of {LONG_STEPS} steps."
         sections.append(
@@ -67,7 +81,7 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
             )
         )
     drawn = {
-        f"spectrum-{number}": figures.spectra(one, styles)
+        f"spectrum-{number}": figures.spectra(one, styles, bool(metrics["jet"]))
         for number, one in enumerate(metrics["spectra"], 1)
     }
     return [

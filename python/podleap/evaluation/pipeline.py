@@ -20,7 +20,7 @@ from podleap.metrics.jet import JetAxes
 from podleap.model import Model, load
 from podleap.outputs import PathLike, check_free
 from podleap.pages.drawing import Plane
-from podleap.snapshots import Snapshots, open_snapshots
+from podleap.snapshots import Snapshots, open_as_fitted
 from podleap.snapshots.options import Words, words
 
 RESULTS = ("report.html", "metrics.json", "figures")
@@ -101,7 +101,8 @@ def evaluate(
     if steps < 1:
         raise Error("--steps must be positive.")
     axes = JetAxes.given(streamwise, cross_stream, homogeneous)
-    snapshots, named = open_snapshots(data), _named(models)
+    named = _named(models)
+    snapshots = open_as_fitted(data, next(iter(named.values())).reading)
     points = [Probe.parse(text, snapshots) for text in probes]
     planes = [_plane(text) for text in slices] or [Plane()]
     contenders = line_up(named, snapshots)

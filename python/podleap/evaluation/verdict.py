@@ -67,6 +67,7 @@ def score_table(results: Mapping[str, Mapping[str, Any]]) -> Table:
     header = [
         "",
         *(f"error at {step}" for step in steps),
+        "field error at 1",
         "horizon of skill",
         "variance kept",
         "when guided",
@@ -76,6 +77,7 @@ def score_table(results: Mapping[str, Mapping[str, Any]]) -> Table:
         [
             name,
             *(number(result["coefficient_error"][step - 1]) for step in steps),
+            number(result["field_error"][0]),
             str(result["horizon_of_skill"]),
             number(result["variance_kept"], ".0%"),
             number(result["variance_kept_with_noise"], ".0%"),

@@ -13,8 +13,11 @@ from podleap.arrays import Array, Matrix, blocks
 from podleap.export.xdmf import CUT_OFF, describe_in_xdmf
 from podleap.layout import Layout
 from podleap.outputs import check_free, replacing
+from podleap.progress import progress_bar
 
 Fields = Mapping[str, Array]
+# Few enough to stay in cache between reading and writing.
+BLOCK_VALUES = 1 << 20
 TRUNCATED = f"These fields are made of the POD modes alone. The RMS that they lack is in {CUT_OFF}."
 
 
@@ -60,24 +63,30 @@ class Target:
             replacing(path) as data_file,
             replacing(path.with_suffix(".xdmf")) as xdmf_file,
             h5py.File(data_file, "w") as file,
+            progress_bar("Exporting", len(times), True) as advance,
         ):
             file.attrs["written_by"] = "podleap"
             file["mode" if series else "t"] = times
             for name, values in (extras or {}).items():
                 file[name] = values
-            for rows in blocks(len(times), layout.size):
+            for rows in blocks(len(times), layout.size, BLOCK_VALUES):
                 for name, values in with_conformation(read(rows)).items():
                     file.require_dataset(
                         series + name, (len(times), *layout[name].shape), values.dtype
                     )[rows] = values
+                advance(rows.stop - rows.start)
             for name, field in layout.items():
                 dataset = file[series + name]
                 if CUT_OFF in file:
                     dataset.attrs["comment"] = TRUNCATED
                 dataset.dims[0].label = "mode" if series else "t"
-                for axis, line in enumerate(field.coordinates):
-                    dataset.dims[axis + 1].label = label = f"{name}.{'xyz'[axis]}".replace("/", ".")
-                    file[f"coordinates/{label}"] = line
-            describe_in_xdmf(file, path.name, layout, series, times).write(
-                xdmf_file, encoding="utf-8", xml_declaration=True
-            )
+                named = zip(field.axis_names, field.coordinates, strict=False)
+                for axis, (label, line) in enumerate(named, 1):
+                    scale = file.create_dataset(
+                        f"coordinates/{f'{name}.{label}'.replace('/', '.')}", data=line
+                    )
+                    scale.make_scale(label)
+                    dataset.dims[axis].attach_scale(scale)
+                    dataset.dims[axis].label = label
+            with xdmf_file.open("w", encoding="utf-8") as text:
+                text.writelines(describe_in_xdmf(file, path.name, layout, series, times))

@@ -30,7 +30,7 @@ def export_snapshots(data: Snapshots, target: Target) -> None:
 
     def read(rows: slice) -> Fields:
         return {
-            name: np.where(masks[name], np.nan, values)
+            name: np.where(masks[name], np.nan, values) if masks[name].any() else values
             for name, values in data.fields(rows).items()
         }
 
@@ -66,7 +66,8 @@ def export_run(run: HybridRun, chosen: slice, target: Target) -> None:
     }
     extras |= _cut_off(run.stages[-1].model)
     floor = min(stage.model.manifest["polymer_floor"] for stage in run.stages)
-    target.write(run.layout, run.times[rows], lambda some: run.fields(rows[some]), extras, floor)
+    layout = run.layout.placed_like(run.stages[-1].model.layout)
+    target.write(layout, run.times[rows], lambda some: run.fields(rows[some]), extras, floor)
 
 
 def export_forecast(

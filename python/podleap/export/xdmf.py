@@ -2,79 +2,94 @@
 
 from __future__ import annotations
 
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from collections.abc import Iterator
+from dataclasses import dataclass
+from xml.sax.saxutils import escape, quoteattr
 
 import h5py
-import numpy as np
 
-from podleap.arrays import Matrix
+from podleap.arrays import Matrix, blocks
+from podleap.export.geometry import Geometry, geometries
 from podleap.layout import FieldLayout, Layout
 
 # The group of a file that holds the RMS that its fields lack, if they are made of modes alone.
 CUT_OFF = "cut_off_rms"
+# No XML can hold these, so they mark where each step's number and time go.
+STEP, TIME = "\0", "\1"
 
 
-def _grids(layout: Layout) -> list[list[FieldLayout]]:
-    grids: dict[str, list[FieldLayout]] = {}
-    for field in layout.values():
-        grids.setdefault(repr((field.shape, field.coordinates)), []).append(field)
-    return list(grids.values())
+def _sizes(*extents: object) -> str:
+    return " ".join(map(str, extents))
 
 
-def _item(parent: Element, dataset: h5py.Dataset, name: str) -> None:
-    sizes = " ".join(map(str, dataset.shape))
-    item = SubElement(
-        parent,
-        "DataItem",
-        Dimensions=sizes,
-        NumberType="Float",
-        Precision=str(dataset.dtype.itemsize),
-        Format="HDF",
-    )
-    item.text = f"{name}:{dataset.name}"
+@dataclass(frozen=True)
+class _Describer:
+    file: h5py.File
+    name: str
+    series: str
+
+    def item(self, dataset: h5py.Dataset, shape: tuple[int, ...] = ()) -> str:
+        kind = "Float" if dataset.dtype.kind == "f" else "Int"
+        return (
+            f'<DataItem Dimensions="{_sizes(*shape or dataset.shape)}" NumberType="{kind}" '
+            f'Precision="{dataset.dtype.itemsize}" Format="HDF">'
+            f"{escape(f'{self.name}:{dataset.name}')}</DataItem>"
+        )
+
+    def step_of(self, dataset: h5py.Dataset, shape: tuple[int, ...]) -> str:
+        axes = dataset.ndim
+        slab = _sizes(STEP, *[0] * (axes - 1), *[1] * (axes + 1), *dataset.shape[1:])
+        return (
+            f'<DataItem ItemType="HyperSlab" Dimensions="{_sizes(*shape)}">'
+            f'<DataItem Dimensions="3 {axes}" Format="XML">{slab}</DataItem>'
+            f"{self.item(dataset)}</DataItem>"
+        )
+
+    def spread(self, dataset: h5py.Dataset, geometry: Geometry) -> h5py.Dataset:
+        """A copy with a value for each piece, if some cells had to be cut up."""
+        if geometry.owners is None:
+            return dataset
+        shape = (*dataset.shape[:-1], len(geometry.owners))
+        copy = self.file.create_dataset(f"xdmf/pieces{dataset.name}", shape, dataset.dtype)
+        for rows in blocks(shape[0], shape[1]) if dataset.ndim > 1 else [slice(None)]:
+            copy[rows] = dataset[rows][..., geometry.owners]
+        return copy
+
+    def attributes(self, field: FieldLayout, geometry: Geometry) -> Iterator[str]:
+        series = self.spread(self.file[self.series + field.name], geometry)
+        items = {field.name: self.step_of(series, geometry.shape)}
+        for kind in ("mean", "rms", CUT_OFF):
+            if isinstance(group := self.file.get(kind), h5py.Group) and field.name in group:
+                dataset = self.spread(group[field.name], geometry)
+                items[f"{kind} {field.name}"] = self.item(dataset, geometry.shape)
+        for label, item in items.items():
+            name = quoteattr(label)
+            yield f'<Attribute Name={name} Center="{geometry.centre}">{item}</Attribute>'
+
+    def grid(self, number: int, geometry: Geometry, fields: list[FieldLayout]) -> str:
+        points = self.file.create_dataset(f"xdmf/points {number}", data=geometry.points)
+        cells = ""
+        if geometry.cells is not None:
+            cells = self.item(self.file.create_dataset(f"xdmf/cells {number}", data=geometry.cells))
+        parts = [
+            f'<Grid Name={quoteattr(fields[0].name)}><Time Value="{TIME}"/>',
+            f"<Topology {geometry.topology}>{cells}</Topology>",
+            f'<Geometry GeometryType="XYZ">{self.item(points)}</Geometry>',
+            *(attribute for field in fields for attribute in self.attributes(field, geometry)),
+        ]
+        return "\n  ".join(parts) + "\n</Grid>\n"
 
 
 def describe_in_xdmf(
     file: h5py.File, name: str, layout: Layout, series: str, times: Matrix
-) -> ElementTree:
-    """Points are given one by one, since XDMF's rectilinear grids would swap the axes."""
-    root = Element("Xdmf", Version="2.0")
-    domain = SubElement(root, "Domain")
-    for number, fields in enumerate(_grids(layout)):
-        shape = (1,) * (3 - len(fields[0].shape)) + fields[0].shape
-        lines = [fields[0].axis(axis) for axis in range(len(fields[0].shape))]
-        mesh = np.meshgrid(*lines, *[np.zeros(1)] * (3 - len(lines)), indexing="ij")
-        points = file.create_dataset(
-            f"xdmf/points {number}", data=np.stack(mesh, -1).reshape(-1, 3)
-        )
-        collection = SubElement(
-            domain,
-            "Grid",
-            Name=", ".join(field.name for field in fields),
-            GridType="Collection",
-            CollectionType="Temporal",
-        )
-        for step, time in enumerate(times):
-            grid = SubElement(collection, "Grid", Name=fields[0].name, GridType="Uniform")
-            SubElement(grid, "Time", Value=repr(float(time)))
-            SubElement(
-                grid, "Topology", TopologyType="3DSMesh", Dimensions=" ".join(map(str, shape))
-            )
-            _item(SubElement(grid, "Geometry", GeometryType="XYZ"), points, name)
-            for field in fields:
-                whole = file[series + field.name]
-                # A view of one step, which every XDMF reader takes, unlike a hyperslab.
-                view = h5py.VirtualLayout(shape, whole.dtype)
-                view[...] = h5py.VirtualSource(".", whole.name, whole.shape)[step]
-                shown = {field.name: file.create_virtual_dataset(f"xdmf/{field.name}/{step}", view)}
-                for kind in ("mean", "rms", CUT_OFF):
-                    if isinstance(file.get(kind), h5py.Group) and field.name in file[kind]:
-                        shown[f"{kind} {field.name}"] = file[kind][field.name]
-                for label, dataset in shown.items():
-                    attribute = SubElement(
-                        grid, "Attribute", Name=label, AttributeType="Scalar", Center="Node"
-                    )
-                    _item(attribute, dataset, name)
-                    attribute[0].set("Dimensions", " ".join(map(str, shape)))
-    indent(root)
-    return ElementTree(root)
+) -> Iterator[str]:
+    """The text, piece by piece. `name` is that of the file, to which this adds the grids."""
+    yield '<?xml version="1.0" encoding="utf-8"?>\n<Xdmf Version="2.0"><Domain>\n'
+    for number, (geometry, fields) in enumerate(geometries(layout)):
+        label = quoteattr(", ".join(field.name for field in fields))
+        yield f'<Grid Name={label} GridType="Collection" CollectionType="Temporal">\n'
+        grid = _Describer(file, name, series).grid(number, geometry, fields)
+        for step, time in enumerate(times.tolist()):
+            yield grid.replace(STEP, str(step)).replace(TIME, repr(time))
+        yield "</Grid>\n"
+    yield "</Domain></Xdmf>\n"

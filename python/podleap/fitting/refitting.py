@@ -15,6 +15,7 @@ from podleap.fitting.arguments import Request, Training
 from podleap.fitting.forecasting import Coefficients, fit_forecaster
 from podleap.fitting.storing import store_forecaster
 from podleap.forecasters.series import Series, Span
+from podleap.mesh import CELLS_FILE
 from podleap.model import Model
 from podleap.outputs import PathLike
 from podleap.parallel import Team
@@ -71,6 +72,8 @@ def refit(
             with team.together():
                 block = folder.read_block(name, some.tolist(), *run)
             writer.append(name, block, [run], array["columns"])
+    if model.manifest.get("cells"):
+        writer.write_file(CELLS_FILE, team.on_root(lambda: folder.read_file(CELLS_FILE)))
     store_forecaster(writer, forecaster, team)
     cost = model.manifest["cost"]
     cost = cost | {"fit_seconds": round(cost["fit_seconds"] + time.perf_counter() - began, 2)}

@@ -14,6 +14,7 @@ from podleap.arrays import Array, blocks
 from podleap.fitting.library import library_size, representatives
 from podleap.fitting.reduction import Reduction
 from podleap.forecasters.forecaster import Forecaster
+from podleap.mesh import CELLS_FILE, packed_cells
 from podleap.outputs import PathLike
 from podleap.parallel import Team
 
@@ -71,6 +72,18 @@ def store_model(
     if masked:
         add_fields("mask", slab.mask.astype(np.float32))
 
+    meshes = {name: field.mesh for name, field in basis.layout.items() if field.mesh}
+    if meshes:
+        places = np.full((3, slab.size), np.nan)
+        with team.together():
+            for name, mesh in meshes.items():
+                places[:, slab.local[name]] = mesh.places(slab.shares[name])
+        add_fields("points", places)
+    with team.together():
+        cells, content = packed_cells(meshes if team.is_root else {})
+    if any(mesh.cells for mesh in meshes.values()):
+        writer.write_file(CELLS_FILE, content)
+
     obstacle = _obstacle(reduction, masked)
     count = library_size(len(basis.modes), basis.layout.size * dtype.itemsize)
     rows = (
@@ -97,6 +110,8 @@ def store_model(
             "kind": "model",
             "written_by": f"podleap {version('podleap')}",
             "interval": slab.data.interval,
+            "reading": slab.data.runs[0].options.portable,
+            "cells": cells,
             "forecast_only": obstacle,
             "polymer_floor": reduction.polymer_floor,
             "pod": {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from podleap.arrays import Matrix
 from podleap.layout import FieldLayout
@@ -23,6 +26,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
+PIXELS = 300
 _NEUTRAL: dict[str, dict[str, Any]] = {
     "truth": {"color": "black", "linewidth": 2},
     "reference": {"color": "black", "linewidth": 2},
@@ -31,8 +35,18 @@ _NEUTRAL: dict[str, dict[str, Any]] = {
 }
 
 
+class Drawing(Figure):
+    """Shows itself in a notebook, although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        with matplotlib.rc_context(STYLE):
+            self.savefig(buffer, format="png", dpi=100)
+        return buffer.getvalue()
+
+
 def panels(rows: int, columns: int, height: float = 3.0) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(10, height * rows + 0.3), layout="constrained")
+    figure = Drawing(figsize=(10, height * rows + 0.3), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
@@ -71,21 +85,75 @@ def log_axes(axes: Axes, which: str) -> None:
 
 
 @dataclass(frozen=True)
+class Picture:
+    names: list[str]
+    lines: list[Matrix]
+    """The coordinates along each axis of a grid, or else those of each point."""
+    values: Matrix
+    on_grid: bool = True
+
+
+@dataclass(frozen=True)
 class Plane:
     """Where a field of three axes is cut. By default, through the middle of the last."""
 
     axis: int = 2
     position: float | None = None
 
-    def cut(self, field: FieldLayout, values: Matrix) -> tuple[list[Matrix], Matrix]:
-        lines = [field.axis(axis) for axis in range(len(field.shape))]
-        if len(lines) < 3:
-            return lines, values
-        line = lines.pop(self.axis)
-        index = (
-            len(line) // 2 if self.position is None else int(np.abs(line - self.position).argmin())
+    def cut(self, field: FieldLayout, values: Matrix) -> Picture:
+        if field.mesh:
+            return self._cut_points(field.mesh.places(slice(None)), values)
+        names = (
+            field.axis_names if field.coordinates else [f"index {n}" for n in range(values.ndim)]
         )
-        return lines, np.moveaxis(values, self.axis, 0)[index]
+        lines = [field.axis(axis) for axis in range(len(field.shape))]
+        if len(lines) == 3:
+            axis = field.shape.index(1) if 1 in field.shape else self.axis
+            line, _ = lines.pop(axis), names.pop(axis)
+            index = (
+                len(line) // 2 if self.position is None else np.abs(line - self.position).argmin()
+            )
+            values = np.moveaxis(values, axis, 0)[index]
+        if len(names) == 2 and names[1].lower() == "x":
+            return Picture(names[::-1], lines[::-1], values.T)
+        return Picture(names, lines, values)
+
+    def _cut_points(self, places: Matrix, values: Matrix) -> Picture:
+        """Of a body, the layer of points that lie nearest to the plane."""
+        extents = np.ptp(places, axis=1)
+        axes = np.flatnonzero(extents > 1e-6 * extents.max()).tolist() or [0]
+        if len(axes) == 3:
+            depth = places[axes.pop(self.axis)]
+            away = np.abs(
+                depth
+                - (
+                    np.quantile(depth, 0.5, method="lower")
+                    if self.position is None
+                    else self.position
+                )
+            )
+            near = away <= np.quantile(away, len(away) ** (-1 / 3) / 2) + 1e-6 * extents.max()
+            places, values = places[:, near], values[near]
+        return Picture(["xyz"[axis] for axis in axes], list(places[axes]), values, on_grid=False)
+
+
+def _draw(axes: Axes, picture: Picture, **colours: Any) -> Any:
+    axes.set_xlabel(picture.names[0], labelpad=0)
+    axes.tick_params(labelsize=7)
+    if len(picture.lines) == 1:
+        axes.plot(picture.lines[0], picture.values, "-" if picture.on_grid else ".")
+        return None
+    axes.set_ylabel(picture.names[1], labelpad=0)
+    if picture.on_grid:
+        return axes.pcolormesh(*picture.lines, picture.values.T, shading="nearest", **colours)
+    # Each pixel takes its nearest point, unless that is so far that the pixel lies in a hole.
+    points = np.column_stack(picture.lines)
+    lines = [np.linspace(line.min(), line.max(), PIXELS) for line in picture.lines]
+    tree = KDTree(points)
+    distances, nearest = tree.query(np.stack(np.meshgrid(*lines), axis=-1))
+    reach = tree.query(points, [min(7, len(points))])[0][nearest, 0]
+    image = np.where(distances <= reach, picture.values[nearest], np.nan)
+    return axes.pcolormesh(*lines, image, shading="nearest", **colours)
 
 
 def draw_fields(
@@ -94,28 +162,26 @@ def draw_fields(
     pictures: Mapping[str, Matrix],
     plane: Plane,
     label: str | None = None,
+    signed: bool = False,
 ) -> None:
-    """One picture on each of the axes in `row`, all on the colour scale of the first."""
+    """One picture on each of the axes in `row`, all on the colour scale of the first. Signed ones
+    share a scale that is even about zero."""
     cuts = {title: plane.cut(field, values) for title, values in pictures.items()}
-    low, high = np.nanquantile(next(iter(cuts.values()))[1], [0.002, 0.998])
-    signed = low < -0.3 * high and high > -0.3 * low
+    values = [picture.values for picture in cuts.values()]
+    low, high = np.nanquantile(values if signed else values[0], [0.002, 0.998])
+    signed = signed or (low < -0.3 * high and high > -0.3 * low)
     low, high = (-max(high, -low), max(high, -low)) if signed else (low, high)
     mesh = None
-    for axes, (title, (lines, values)) in zip(row, cuts.items(), strict=False):
+    for axes, (title, picture) in zip(row, cuts.items(), strict=False):
         axes.set_title(f"{label or field.name}: {title}", fontsize=9)
-        if len(lines) == 1:
-            axes.plot(lines[0], values)
-            continue
-        mesh = axes.pcolormesh(
-            *lines,
-            values.T,
+        mesh = _draw(
+            axes,
+            picture,
             vmin=low,
             vmax=high,
             cmap="RdBu_r" if signed else "viridis",
-            shading="nearest",
             rasterized=True,
         )
-        axes.tick_params(labelsize=7)
     for axes in row[len(cuts) :]:
         axes.set_axis_off()
     if mesh is not None:
@@ -127,6 +193,15 @@ def field_figure(field: FieldLayout, pictures: Mapping[str, Matrix], plane: Plan
     figure, grid = panels(-(-len(pictures) // columns), columns, height=2.6 if columns < 3 else 2.0)
     draw_fields(grid.ravel(), field, pictures, plane)
     return figure
+
+
+def draw_history(axes: Axes, times: Matrix, first_mode: Matrix, leapt: NDArray[np.bool_]) -> None:
+    axes.plot(times, first_mode, color="tab:blue", linewidth=0.7, label="ROM")
+    axes.plot(
+        times, np.where(leapt, np.nan, first_mode), color="tab:red", linewidth=1.6, label="DNS"
+    )
+    axes.set(xlabel="time", ylabel="first coefficient")
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
 
 
 def draw_jet(

@@ -8,22 +8,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from podleap._core import Error
-from podleap.arrays import Array, Matrix, Rows
+from podleap.arrays import Array, Matrix, Rows, indices_of
 from podleap.layout import Layout
 from podleap.parallel import Team
-from podleap.pod.gram import leading_spectrum
+from podleap.pod.modes import form_modes
 from podleap.pod.scaling import scaled_layout
-from podleap.pod.slab import DEFAULT_MEMORY, Slab, centre, parse_bytes
+from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
+from podleap.pod.spectrum import leading_spectrum
 from podleap.progress import progress_bar
 from podleap.snapshots import open_snapshots
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from mpi4py.MPI import Intracomm
 
 DEFAULT_MODES = 25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Basis:
     """snapshots = mean + coefficients @ modes + residual.
 
@@ -46,6 +48,27 @@ class Basis:
         """The share of the fluctuation energy in the first 1, 2, ... modes."""
         return np.cumsum(self.singular_values**2) / self.total_energy
 
+    def __repr__(self) -> str:
+        return (
+            f"<podleap.Basis: {len(self.modes)} modes of {len(self.coefficients)} snapshots, with "
+            f"{self.energy[-1]:.1%} of their energy>"
+        )
+
+    def plot(self) -> Figure:
+        """The spectrum and the leading modes. Collective."""
+        from podleap.pages.pod import SHOWN_MODES, pod_figure
+
+        return pod_figure(
+            self.layout, self.singular_values, self.energy, self.whole_modes(SHOWN_MODES)
+        )
+
+    def whole_modes(self, count: int) -> Matrix:
+        """Collective. The first few on all points, with NaN where masked."""
+        own = np.where(self.slab.mask, np.nan, self.modes[:count])
+        whole = np.zeros((len(own), self.layout.size))
+        whole[:, indices_of(self.slab.runs)] = own
+        return self.slab.team.sum(whole)
+
     def project(self, rows: Rows) -> tuple[Matrix, Matrix]:
         """Collective. The coefficients of some snapshots, and their energy about the mean."""
         slab, metric = self.slab, self.slab.metric(self.layout)
@@ -65,14 +88,6 @@ class Basis:
             singular_values=self.singular_values[:modes],
             coefficients=self.coefficients[:, :modes],
         )
-
-
-def _fix_signs(structures: Matrix) -> Matrix:
-    """Makes the first entry that is at least half the largest positive: a tie for the very
-    largest, as a sine wave has, would leave the sign to round-off."""
-    size = np.abs(structures)
-    first = np.argmax(size >= 0.4999 * size.max(axis=0), axis=0)
-    return np.asarray(structures * np.sign(structures[first, np.arange(structures.shape[1])]))
 
 
 def decompose(
@@ -95,24 +110,17 @@ def decompose(
         spectrum = leading_spectrum(
             slab, rows, metric, modes or DEFAULT_MODES, energy, double, advance
         )
-        values, structures = spectrum.singular_values, _fix_signs(spectrum.structures)
-        # A mode formed in float32 errs by a share of the first singular value over its own.
-        precision = np.float64 if double or values[-1] < 1e-3 * values[0] else np.float32
-        to_modes = np.ascontiguousarray((structures / values).T, precision)
-        with team.together():
-            mean, variance = np.empty((2, slab.size))
-            shapes, squared_norms = np.empty((len(values), slab.size), dtype), np.zeros(len(values))
-            for panel in slab.panels(rows):
-                centred, mean[panel.local] = centre(panel.values, precision)
-                variance[panel.local] = np.einsum("tp,tp->p", centred, centred) / len(rows)
-                shapes[:, panel.local] = part = to_modes @ centred
-                squared_norms += np.square(part, out=part) @ metric[panel.local]
-                advance(0.2 * centred.shape[1] / slab.size)
-    # A Rayleigh quotient, whose error is the square of that of the Gram matrix.
-    norms = np.sqrt(team.sum(squared_norms))
-    values = values * norms
-    shapes /= norms[:, None].astype(dtype)
-    return Basis(layout, slab, mean, variance, shapes, values, structures * values, spectrum.total)
+        found = form_modes(slab, rows, metric, spectrum, str(dtype), advance)
+    return Basis(
+        layout,
+        slab,
+        found.mean,
+        found.variance,
+        found.shapes,
+        found.singular_values,
+        found.coefficients,
+        found.total,
+    )
 
 
 def compute_pod(

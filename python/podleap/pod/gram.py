@@ -26,6 +26,12 @@ class Spectrum:
     """(snapshots, modes), with orthonormal columns."""
     total: float
     """The sum of all squared singular values."""
+    is_exact: bool = True
+    """If not, the structures only span the leading ones closely, and the total is unknown."""
+
+
+def fits_in_memory(size: int, slab: Slab) -> bool:
+    return 3 * 8 * size**2 <= 4 * slab.memory
 
 
 def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Matrix, float]:
@@ -49,11 +55,10 @@ def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Ma
 
 
 def _empty_gram(size: int, slab: Slab) -> Matrix:
-    needed = 3 * 8 * size**2
-    if needed > 4 * slab.memory:
+    if not fits_in_memory(size, slab):
         raise Error(
-            f"the POD needs a {size} x {size} matrix, about {needed / 2**30:.2g} GiB with its "
-            "copies. Raise --memory to at least a quarter of that, or take fewer snapshots "
+            f"the POD needs a {size} x {size} matrix, about {24 * size**2 / 2**30:.2g} GiB with "
+            "its copies. Raise --memory to at least a quarter of that, or take fewer snapshots "
             "with --times ::2."
         )
     return np.zeros((size, size), order="F")
@@ -114,8 +119,9 @@ def _by_points(
             yield slab.data.read(mine[some]) - mean
 
     with team.together():
-        total = sum((block.sum(axis=0) for block in less(np.zeros(size))), np.zeros(size))
-    mean = team.sum(total) / len(rows)
+        first = slab.data.read(rows[:1])[0].astype(float)
+        total = sum((block.sum(axis=0) for block in less(first)), np.zeros(size))
+    mean = first + team.sum(total) / len(rows)
     with team.together():
         for block in less(mean):
             dsyrk(1.0, (block * whole_root).T, 1.0, gram, overwrite_c=True)
@@ -129,17 +135,17 @@ def _by_points(
     )
 
 
-def leading_spectrum(
+def gram_spectrum(
     slab: Slab,
     rows: Rows,
-    metric: Matrix,
+    root: Matrix,
     modes: int,
     energy: float | None,
     double: bool,
     advance: Advance,
 ) -> Spectrum:
     fast = not (double or energy) and single.pays_off(slab, rows, modes)
-    if fast and (spectrum := _in_single_precision(slab, rows, np.sqrt(metric), modes, advance)):
+    if fast and (spectrum := _in_single_precision(slab, rows, root, modes, advance)):
         return spectrum
     method = _by_snapshots if len(rows) <= slab.data.layout.size else _by_points
-    return method(slab, rows, np.sqrt(metric), modes, energy, advance)
+    return method(slab, rows, root, modes, energy, advance)

@@ -21,6 +21,7 @@ from podleap.pages.drawing import (
     Plane,
     add_legend,
     draw_fields,
+    draw_history,
     draw_jet,
     line_styles,
     panels,
@@ -94,13 +95,8 @@ def _overview(comparison: Comparison, log: Log) -> Figure:
     for axes in grid[3:].ravel():
         axes.remove()
 
-    times, coefficients, rom = log.times, log.coefficients, log.rom
-    first_mode = coefficients[:, 0] if len(times) else times
-    axes = figure.add_subplot(places[3, :])
-    axes.plot(times, first_mode, color="tab:blue", linewidth=0.7, label="ROM")
-    axes.plot(times, np.where(rom, np.nan, first_mode), color="tab:red", linewidth=1.6, label="DNS")
-    axes.set(xlabel="time", ylabel="first coefficient")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
+    first_mode = log.coefficients[:, 0] if len(log.times) else log.times
+    draw_history(figure.add_subplot(places[3, :]), log.times, first_mode, log.rom)
     if statistics.jet:
         pair = places[4, :].subgridspec(1, 2).subplots()
         draw_jet(

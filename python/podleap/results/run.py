@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from podleap.layout import Layout
 from podleap.metrics.moments import ModalMoments, Moments
 from podleap.model import Model
 from podleap.results.log import Log
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,17 @@ class HybridRun:
     def leapt(self) -> NDArray[np.bool_]:
         """Which of `times` are forecasts."""
         return np.concatenate([np.zeros(0, bool), *(stage.log.rom for stage in self.stages)])
+
+    def plot(self) -> Figure:
+        """The first coefficient in time, and the mean and RMS of the first fields."""
+        from podleap.pages.run import run_figure
+
+        if not self.stages:
+            raise Error("this run has no model yet, and so nothing to plot.")
+        logs = [stage.log for stage in self.stages if len(stage.log.times)]
+        first_mode = np.concatenate([np.zeros(0), *(log.coefficients[:, 0] for log in logs)])
+        layout = self.layout.placed_like(self.stages[-1].model.layout)
+        return run_figure(layout, self.mean, self.rms, self.times, first_mode, self.leapt)
 
     def fields(self, rows: Any = slice(None)) -> dict[str, Array]:
         """The snapshots at `times[rows]`, time first, as far as the modes hold them. They lack the

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -23,6 +25,8 @@ class Component:
     time_axis: int | None
     fixed: dict[int, int]
     """The index along each axis of components or runs."""
+    folded: tuple[tuple[int, ...], Literal["C", "F"]] | None = None
+    """The shape and order in which its one axis of space is read."""
 
     @property
     def space_axes(self) -> list[int]:
@@ -34,14 +38,20 @@ class Component:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.variable.shape[axis] for axis in self.space_axes)
+        stored = tuple(self.variable.shape[axis] for axis in self.space_axes)
+        return self.folded[0] if self.folded else stored
+
+    @property
+    def axis_names(self) -> list[str]:
+        dims = self.variable.dims
+        names = [dims[axis] for axis in self.space_axes if dims and not self.folded]
+        return names if any(names) else []
 
     @property
     def snapshots(self) -> int:
         return 1 if self.time_axis is None else self.variable.shape[self.time_axis]
 
-    def read(self, times: slice, space: list[slice]) -> Array:
-        """(times, *space)"""
+    def _read_stored(self, times: slice, space: list[slice]) -> Array:
         parts = dict(zip(self.space_axes, space, strict=True))
         parts |= {axis: slice(index, index + 1) for axis, index in self.fixed.items()}
         block = self.variable.read(
@@ -49,6 +59,16 @@ class Component:
         )
         extents = [block.shape[axis] for axis in self.space_axes]
         return np.moveaxis(block, self.time_axis or 0, 0).reshape(-1, *extents)
+
+    def read(self, times: slice, space: list[slice]) -> Array:
+        """(times, *space)"""
+        if not self.folded:
+            return self._read_stored(times, space)
+        shape, order = self.folded
+        box = np.ix_(*(range(extent)[part] for extent, part in zip(shape, space, strict=True)))
+        places = np.ravel_multi_index(box, shape, order=order)
+        first = int(places.min())
+        return self._read_stored(times, [slice(first, int(places.max()) + 1)])[:, places - first]
 
 
 @dataclass(frozen=True)
@@ -58,24 +78,48 @@ class Piece:
     container: Container
     components: dict[str, Component]
     times: Array | None
+    snapshots: int
+    left_out: dict[str, Variable]
+    """The arrays that are neither fields nor the times."""
+    flags: Component | None
 
-    @property
-    def snapshots(self) -> int:
-        return next(iter(self.components.values())).snapshots
+    def beside(self, name: str) -> Variable | None:
+        return Container("", self.left_out).named(name)
 
 
-def _times_of(container: Container) -> Array | None:
+def _clock_of(container: Container, options: Options) -> Variable | None:
+    """T is the time only if nothing else is, and if it cannot be a temperature."""
+    lines = [
+        one for one in container.all_named(*TIME_NAMES) if one.is_line and one.dtype.kind in "fiumM"
+    ]
+    for one in sorted(lines, key=lambda line: line in _called_t(container)):
+        if one not in _called_t(container):
+            return one
+        if (
+            container.times is None
+            and math.prod(one.shape) > 1
+            and not options.lacks_time_axis
+            and (np.diff(one.values().ravel()) > 0).all()
+        ):
+            return one
+    return None
+
+
+def _called_t(container: Container) -> list[Variable]:
+    return [one for path, one in container.variables.items() if path.rpartition("/")[2] == "T"]
+
+
+def _times_of(container: Container, clock: Variable | None) -> Array | None:
+    """A row for each run, or one for all."""
     if container.times is not None:
-        return np.ravel(container.times)
-    variable = container.named(*TIME_NAMES)
-    if variable is None or not variable.is_line or variable.dtype.kind not in "fiumM":
+        times = np.atleast_2d(container.times)
+    elif clock is not None:
+        times = clock.values().reshape(1, -1)
+    else:
         return None
-    times = variable.values().ravel()
-    return (
-        times
-        if variable.is_numeric
-        else (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
-    )
+    if times.dtype.kind not in "mM":
+        return times if times.dtype.kind in "fiu" else None
+    return np.asarray((times - np.zeros((), times.dtype)) / np.timedelta64(1, "s"))
 
 
 def _axis_number(given: int | str, option: str, variable: Variable, where: str) -> int:
@@ -136,6 +180,10 @@ def _expand(
         components[label] = one = Component(
             variable, name, time_axis, runs | dict(zip(axes, index, strict=True))
         )
+        if options.shape is not None and one.shape != options.extents:
+            if one.shape != (math.prod(options.extents),):
+                raise Error(f"--shape {options.shape} does not fit the snapshots of {where}.")
+            components[label] = one = replace(one, folded=(options.extents, options.index_order))
         if len(one.shape) > 3 or variable.dtype.kind == "c":
             problem = (
                 "is complex" if len(one.shape) <= 3 else f"has {len(one.shape)} axes besides time"
@@ -147,34 +195,72 @@ def _expand(
     return components
 
 
+def _components(
+    name: str, variable: Variable, container: Container, times: Array | None, options: Options
+) -> dict[str, Component]:
+    where = f"{describe_shapes({name: variable.shape})} in {container.origin}"
+    return _expand(
+        name, variable, _time_axis(variable, where, container, times, options), where, options
+    )
+
+
+def _flags(
+    container: Container, fields: list[Component], times: Array | None, options: Options
+) -> Component:
+    name, shapes = options.validity[0], {one.shape for one in fields}
+    if (variable := container.named(name)) is None:
+        raise Error(f'--valid names "{name}", but {container.origin} has no such array.')
+    if variable.shape in shapes:
+        flags = Component(variable, name, None, {})
+    else:
+        flags = _components(
+            name, variable, container, times, replace(options, component_axis=None)
+        ).popitem()[1]
+    if shapes != {flags.shape}:
+        raise Error(f'{container.origin}: "{name}" {flags.shape} lacks the shape of every field.')
+    return flags
+
+
 def arrange(container: Container, options: Options) -> list[Piece]:
     """One piece for each run that the container has a part of."""
-    times = _times_of(container)
+    clock = _clock_of(container, options)
+    table = _times_of(container, clock)
+    times = None if table is None else table[0]
+    others = {name: one for name, one in container.variables.items() if one is not clock}
+    fields = field_variables(replace(container, variables=others), times, options)
     components: dict[str, Component] = {}
-    for name, variable in field_variables(container, times, options).items():
-        where = f"{describe_shapes({name: variable.shape})} in {container.origin}"
-        components |= _expand(
-            name, variable, _time_axis(variable, where, container, times, options), where, options
-        )
+    for name, variable in fields.items():
+        components |= _components(name, variable, container, times, options)
     counts = {name: one.snapshots for name, one in components.items()}
     if times is not None:
         counts["the times"] = len(times)
-    if len(set(counts.values())) > 1:
+    count = min(counts.values())
+    # A writer that was killed leaves some arrays a step short. --times can end before that.
+    if len(set(counts.values())) > 1 and (
+        options.time_range.stop is None or max(counts.values()) > count + 1
+    ):
         listed = ", ".join(f"{name} {count}" for name, count in counts.items())
         raise Error(
             f"{container.origin}: the numbers of snapshots differ ({listed}). "
-            "Check --time-axis and --fields."
+            "Check --time-axis and --fields. If its writer was killed, end sooner with --times."
         )
+    flags = _flags(container, list(components.values()), times, options) if options.valid else None
+    used = [*fields.values(), flags and flags.variable]
+    left_out = {name: one for name, one in others.items() if one not in used}
 
     def in_run(one: Component, run: int) -> Component:
         dims = one.variable.dims
         return replace(one, fixed=one.fixed | {dims.index(RUN): run}) if RUN in dims else one
 
-    runs = max(
-        dict(zip(one.variable.dims, one.variable.shape, strict=False)).get(RUN, 1)
-        for one in components.values()
-    )
+    runs = max(dict(zip(one.dims, one.shape, strict=False)).get(RUN, 1) for one in fields.values())
     return [
-        Piece(container, {name: in_run(one, run) for name, one in components.items()}, times)
+        Piece(
+            container,
+            {name: in_run(one, run) for name, one in components.items()},
+            None if table is None else table[run % len(table), :count],
+            count,
+            left_out,
+            flags and in_run(flags, run),
+        )
         for run in range(runs)
     ]

@@ -14,6 +14,7 @@ from podleap._core import Error, describe_shapes
 from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
+from podleap.snapshots.options import Options
 
 
 class Run(ABC):
@@ -24,7 +25,12 @@ class Run(ABC):
     """Snapshot numbers, if there is no interval."""
     interval: float | None
     origin: str
+    options: Options
     cropped = False
+
+    def notes(self) -> list[str]:
+        """What was left out, filled in or taken for granted."""
+        return []
 
     @abstractmethod
     def read(self, rows: Rows, field: FieldLayout, points: slice) -> Array:
@@ -56,6 +62,9 @@ class Snapshots:
                     f"{run.origin} has the interval {run.interval}, but {first.origin} has "
                     f"{first.interval}. Runs that are fitted together must be sampled alike."
                 )
+
+    def __repr__(self) -> str:
+        return f"<podleap.Snapshots: {len(self)} of {describe_shapes(self.layout.shapes)}>"
 
     def __len__(self) -> int:
         return self.spans[-1].stop
@@ -148,6 +157,6 @@ def _checked(run: Run, rows: Rows, field: FieldLayout, points: slice) -> Array:
     )
     raise Error(
         f"{run.origin}: {field.place(points.start + int(point))} {found} in snapshot {rows[row]}. "
-        "Only points that are NaN throughout are masked. Mend it, or leave it out with --times or "
-        "--crop."
+        "Only points that are NaN throughout are masked. Interpolate dropouts with --fill, or "
+        "leave it out with --times or --crop."
     )

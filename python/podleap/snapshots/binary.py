@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 
 from podleap._core import Error
 from podleap.arrays import Array
-from podleap.snapshots.options import Options, words
+from podleap.snapshots.options import Options
 from podleap.snapshots.variables import Container, Key, Variable
 
 MAPPED_BYTES = 64 << 20
 
 
-def _strided(
-    path: Path, offset: int, dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...]
+def strided(
+    path: Path | IO[bytes],
+    offset: int,
+    dtype: np.dtype[Any],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
 ) -> Variable:
     """Maps a little of the file at a time, so that it counts against no limit on memory."""
 
@@ -34,7 +38,7 @@ def _strided(
     return Variable(shape, dtype, read)
 
 
-def _copy(path: Path, corner: int, strides: list[int], out: Array) -> None:
+def _copy(path: Path | IO[bytes], corner: int, strides: list[int], out: Array) -> None:
     reaches = [(extent - 1) * stride for extent, stride in zip(out.shape, strides, strict=True)]
     if sum(reaches) > MAPPED_BYTES:
         axis = int(np.argmax(reaches))
@@ -70,42 +74,24 @@ def read_npy(path: Path, name: str) -> list[Container]:
             "Copy it again, or leave it out."
         )
     strides = _strides(shape, "F" if fortran else "C", dtype.itemsize)
-    return [Container(str(path), {name: _strided(path, offset, dtype, shape, strides)})]
+    return [Container(str(path), {name: strided(path, offset, dtype, shape, strides)})]
 
 
 def _stated_format(
     path: Path, options: Options
 ) -> tuple[tuple[int, ...], np.dtype[Any], Literal["C", "F"]]:
-    if (
-        options.shape is None
-        or options.dtype is None
-        or (options.order or "").upper() not in ("C", "F")
-    ):
+    if options.shape is None or options.dtype is None:
         raise Error(
-            f"{path} is not HDF5, NetCDF, MATLAB or NumPy. If it is raw binary, give --shape, "
-            "--dtype and --order, as in --shape 128,64,32 --dtype float64 --order F."
+            f"{path} is in no format that podleap knows by its ending. If it is raw binary, give "
+            "--shape, --dtype and --order, as in --shape 128,64,32 --dtype float64 --order F."
         )
     try:
-        given = (
-            words(options.shape.lower().replace("x", ","))
-            if isinstance(options.shape, str)
-            else options.shape
-        )
-        shape, dtype = tuple(int(extent) for extent in given), np.dtype(options.dtype)
+        dtype = np.dtype(options.dtype)
     except (TypeError, ValueError) as failure:
-        raise Error(
-            f"--shape {options.shape} or --dtype {options.dtype} is not valid: {failure}"
-        ) from None
-    if (
-        not shape
-        or min(shape) < 1
-        or dtype.kind not in "fiu"
-        or min(options.header, options.trailer) < 0
-    ):
-        raise Error(
-            "--shape, --header and --trailer must be positive, and --dtype a type of number."
-        )
-    return shape, dtype, "F" if (options.order or "").upper() == "F" else "C"
+        raise Error(f"--dtype {options.dtype} is not valid: {failure}") from None
+    if dtype.kind not in "fiu" or min(options.header, options.trailer) < 0:
+        raise Error("--header and --trailer must be positive, and --dtype a type of number.")
+    return options.extents, dtype, options.index_order
 
 
 def read_raw(path: Path, names: list[str], options: Options) -> list[Container]:
@@ -122,7 +108,7 @@ def read_raw(path: Path, names: list[str], options: Options) -> list[Container]:
         )
     strides = (field_bytes * len(names), *_strides(shape, order, dtype.itemsize))
     variables = {
-        name: _strided(path, options.header + number * field_bytes, dtype, (count, *shape), strides)
+        name: strided(path, options.header + number * field_bytes, dtype, (count, *shape), strides)
         for number, name in enumerate(names)
     }
     return [Container(str(path), variables, time_first=True)]

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
 
 from podleap._core import Error
 
@@ -52,6 +58,10 @@ class Options:
     modulus: float = 1.0
     rest: float = 1.0
     weighted: bool = True
+    weights: Any = None
+    valid: str | None = None
+    fill: bool = False
+    columns: Words | None = None
     shape: str | Sequence[int] | None = None
     dtype: str | None = None
     order: str | None = None
@@ -61,6 +71,66 @@ class Options:
     def __post_init__(self) -> None:
         if self.interval is not None and not 0 < self.interval < math.inf:
             raise Error(f"--interval is {self.interval}, but must be positive.")
+        if not self.polymer:
+            self.refuse("without --polymer", "extensibility", "modulus", "rest")
+        if not self.weighted:
+            self.refuse("with --no-weighted", "weights")
+        if self.shape is None:
+            self.refuse("without --shape", "order")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        usual = vars(Options)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and (usual[name] is None or value != usual[name])
+        }
+
+    def refuse(self, where: str, *names: str) -> None:
+        if found := [f"--{name.replace('_', '-')}" for name in names if name in self.given]:
+            raise Error(f"{' and '.join(found)} cannot apply {where}.")
+
+    @property
+    def portable(self) -> dict[str, Any]:
+        """For a model to remember: what would also hold for another run, as JSON."""
+
+        def text(part: slice) -> str:
+            return ":".join("" if n is None else str(n) for n in (part.start, part.stop, part.step))
+
+        step = self.time_range.step or 1
+        plain = {
+            "times": f"{max(self.time_range.start or 0, 0) % step}::{step}" if step > 1 else None,
+            "crop": ",".join(map(text, self.crops)),
+            "weights": str(self.weights) if isinstance(self.weights, str | Path) else None,
+            "dtype": None if self.dtype is None else np.dtype(self.dtype).str,
+        }
+        kept = {name: plain.get(name, value) for name, value in self.given.items()}
+        listed = json.dumps(kept, default=lambda value: np.asarray(value).tolist())
+        return {name: value for name, value in json.loads(listed).items() if value is not None}
+
+    @property
+    def extents(self) -> tuple[int, ...]:
+        shape = self.shape if self.shape is not None else ""
+        given = words(shape.lower().replace("x", ",")) if isinstance(shape, str) else shape
+        if not len(given) or not all(str(n).isdecimal() and int(n) > 0 for n in given):
+            raise Error(f"--shape is {self.shape}, but must be like 128,64,32.")
+        return tuple(int(extent) for extent in given)
+
+    @property
+    def index_order(self) -> Literal["C", "F"]:
+        if (self.order or "").upper() not in ("C", "F"):
+            raise Error("--shape needs --order: F if the first index varies fastest, or else C.")
+        return "F" if (self.order or "").upper() == "F" else "C"
+
+    @property
+    def validity(self) -> tuple[str, str, float]:
+        """The array of flags, and how a valid point's flag compares with which number."""
+        found = re.fullmatch(r"\s*([^<=>]*?)\s*(?:([<=>])=?\s*(-?\d+\.?\d*))?\s*", self.valid or "")
+        if found is None or re.search("[<>]=|!", self.valid or ""):
+            raise Error(f'--valid is "{self.valid}", but must be like chc>0 or flags=0.')
+        return found[1], found[2] or ">", float(found[3] or 0)
 
     @property
     def lacks_time_axis(self) -> bool:

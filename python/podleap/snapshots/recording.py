@@ -30,6 +30,11 @@ class RecordedRun(Run):
                 f"{path} is a recording, which knows its polymer, interval and axes. "
                 "Leave those options out. A polymer must be recorded with bind_polymer."
             )
+        usable = ("fields", "times", "crop", "group", "weighted")
+        options.refuse(
+            f"to the recording {path}", *(key for key in vars(options) if key not in usable)
+        )
+        self.options = options
         manifest = json.loads(self._folder.manifest)
         self._chosen = np.array(chosen_rows(self._folder.rows("snapshots"), options, self.origin))
         self._unverified = set(self._chosen.tolist())
@@ -38,7 +43,7 @@ class RecordedRun(Run):
         self.times = manifest["start"] + manifest["interval"] * self._chosen
         self.interval = manifest["interval"] * (options.time_range.step or 1)
 
-        stored = Layout.from_manifest(manifest)
+        stored = Layout.from_manifest(manifest, self._folder)
         if stored.size != manifest["arrays"]["snapshots"]["columns"]:
             raise Error(f"the manifest of {path} was altered: its fields do not fit its snapshots.")
         self._stored: dict[str, tuple[FieldLayout, list[range]]] = {}
@@ -60,6 +65,8 @@ class RecordedRun(Run):
                         np.take(line, axis).tolist()
                         for line, axis in zip(field.coordinates, axes, strict=False)
                     ],
+                    mesh=field.mesh
+                    and (field.mesh.cropped(axes[0]) if options.crop else field.mesh),
                 )
             )
         self.layout = Layout(fields)
@@ -99,6 +106,8 @@ class RecordedRun(Run):
         mine = self._unverified.intersection(self._chosen[rows].tolist())
         if not all(team.gather(self._weights_verified)):
             self._folder.verify_rows("weights", [0], team.comm)
+            if any(field.mesh for field in self.layout.values()):
+                self._folder.verify_rows("points", [0, 1, 2], team.comm)
         # A rank may have verified some on its own, but all must name the same.
         if wanted := set().union(*team.gather(mine)):
             self._folder.verify_rows("snapshots", sorted(wanted), team.comm)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from podleap._core import Error, describe_shapes
@@ -10,7 +11,18 @@ from podleap.layout import POLYMER_COMPONENTS
 from podleap.snapshots.options import Options, words
 from podleap.snapshots.variables import SPACE_NAMES, TIME_NAMES, Container, Variable
 
-TENSOR_ENTRIES = {4: ("00", "01", "11"), 9: ("00", "01", "11", "22", "02", "12")}
+FLAG_NAMES = (
+    "chc",
+    "flag",
+    "flags",
+    "mask",
+    "valid",
+    "isvalid",
+    "status",
+    "typevector",
+    "vector_type",
+)
+TENSOR_ENTRIES = {4: (0, 1, 3), 9: (0, 1, 4, 8, 2, 5)}
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,30 @@ class Selected:
     source: str
     group: str
     polymer: str = ""
+
+
+def _is_unasked_field(
+    name: str, variable: Variable, largest: Variable, times: Array | None, one_step: bool
+) -> bool:
+    has_time = any(dim.lower() in TIME_NAMES for dim in variable.dims)
+    # A mixture fraction may be called Z, but no mesh has as many axes as a series.
+    is_mesh = (
+        name.lower() in SPACE_NAMES
+        and not has_time
+        and (one_step or len(variable.shape) < len(largest.shape))
+    )
+    if variable.role == "auxiliary" or is_mesh or name in variable.dims:
+        return False
+    if one_step:
+        return max(variable.shape, default=1) > 1
+    # Beside a series, an array without its time axis is a mesh, a mask or a mean. One that is a few
+    # steps short is a field, and must not vanish.
+    unlike = [a for a, b in zip(largest.shape, variable.shape, strict=False) if a != b]
+    is_short = (
+        times is not None and len(variable.shape) == len(largest.shape) and unlike == [len(times)]
+    )
+    varies = times is None or has_time or is_short or len(times) in variable.shape
+    return varies and not variable.is_line
 
 
 def field_variables(
@@ -33,25 +69,37 @@ def field_variables(
     }
     asked = [word.rpartition("=")[2].strip(" /") for word in words(options.fields)]
     polymer = options.polymer_spec[1]
+    helpers = [
+        options.validity[0],
+        *words(options.axes),
+        *([options.weights] if isinstance(options.weights, str) else []),
+    ]
+    one_step = options.lacks_time_axis or (times is not None and len(times) == 1)
+    largest = max(numeric.values(), key=lambda one: math.prod(one.shape), default=Variable.of(0))
     chosen = {}
     for path, variable in numeric.items():
         wanted = [
             word
             for word in asked + polymer
             for name in (path, short[path])
-            if name in (word, word.rpartition("_")[0])
+            if name == word or (name == word.rpartition("_")[0] and word not in leaves)
         ]
         name = path if any("/" in word for word in wanted) else short[path]
-        is_axis = (
-            name.lower() in (*TIME_NAMES, *SPACE_NAMES)
-            or name in variable.dims
-            or path.startswith("coordinates/")
+        is_field = (
+            name not in helpers
+            and not path.startswith("coordinates/")
+            and _is_unasked_field(name, variable, largest, times, one_step)
         )
-        one_step = options.lacks_time_axis or (times is not None and len(times) == 1)
-        # Beside a series, an array without its time axis is a mesh, a mask or a mean.
-        varies = times is None or one_step or len(times) in variable.shape
-        large = not variable.is_line or (one_step and max(variable.shape, default=1) > 1)
-        if wanted or (not asked and large and varies and not is_axis):
+        if is_field and not wanted and (variable.role == "flags" or name.lower() in FLAG_NAMES):
+            if not (asked or options.valid):
+                raise Error(
+                    f'{container.origin}: "{name}" looks like flags, whose meaning differs among '
+                    f"programs. Say which points count, as in --valid '{name}>0' or --valid "
+                    f"{name}=0, or name the fields with --fields."
+                )
+        elif wanted or (is_field and not asked):
+            if variable.problem:
+                raise Error(f'{container.origin}: "{name}" {variable.problem}.')
             chosen[name] = variable
     if not chosen:
         held = (
@@ -78,8 +126,10 @@ def select(parents: dict[str, str], options: Options, origin: str) -> list[Selec
     _, polymer_words = options.polymer_spec
     tensor = [source for word in polymer_words for source in _matching(word, parents, origin)]
     polymer = tensor
-    if len(polymer_words) == 1 and len(tensor) in TENSOR_ENTRIES:
-        polymer = [f"{parents[tensor[0]]}_{entry}" for entry in TENSOR_ENTRIES[len(tensor)]]
+    entries = _matching(polymer_words[0], parents, origin) if tensor else []
+    if len(entries) in TENSOR_ENTRIES:
+        kept = [entries[n] for n in TENSOR_ENTRIES[len(entries)]]
+        polymer = kept + tensor[len(entries) :]
     if polymer and len(polymer) not in (3, 4, 6):
         raise Error(
             f"--polymer names {len(polymer)} components, but needs xx,xy,yy, then zz, then xz,yz."

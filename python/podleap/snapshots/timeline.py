@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
 from podleap._core import Error
 from podleap.arrays import Array, Matrix
 from podleap.snapshots.axes import Piece
+from podleap.snapshots.names import counted_by
 from podleap.snapshots.options import Options
 
 JITTER = 0.02
+
+
+def _times_like(piece: Piece, first: Piece) -> Array | None:
+    """In the units of the first, and from its origin."""
+    own, wanted = piece.container.time_units, first.container.time_units
+    if piece.times is None or own == wanted or not (own and wanted):
+        return piece.times
+    import netCDF4
+
+    try:
+        return np.asarray(netCDF4.date2num(netCDF4.num2date(piece.times, *own), *wanted), float)
+    except ValueError:
+        raise Error(
+            f"{piece.container.origin} has its times in {own[0]}, but {first.container.origin} in "
+            f"{wanted[0]}."
+        ) from None
 
 
 def continues(before: Piece, after: Piece) -> bool:
     """Whether two files that were named one by one belong to one run."""
     if before.snapshots == after.snapshots == 1:
         return True
-    if before.times is None or after.times is None or before.snapshots < 2:
+    later = _times_like(after, before)
+    if before.times is None or later is None or before.snapshots < 2:
         return False
     step = before.times[-1] - before.times[-2]
-    return bool(abs(after.times[0] - before.times[-1] - step) <= JITTER * step)
+    return bool(abs(later[0] - before.times[-1] - step) <= JITTER * step)
 
 
 def _check_even(values: Array, origins: list[str], what: str, more_advice: str) -> None:
@@ -45,16 +61,20 @@ def _check_even(values: Array, origins: list[str], what: str, more_advice: str) 
 
 def timeline(pieces: list[Piece], chosen: range, options: Options) -> tuple[Matrix, float | None]:
     """The times of the chosen snapshots, and their interval."""
-    origins = [piece.container.origin for piece in pieces for _ in range(piece.snapshots)]
+    origins = [
+        name
+        for one in pieces
+        for name in one.container.step_names or [one.container.origin] * one.snapshots
+    ]
     origins = [origins[row] for row in chosen]
-    stated = [piece.times for piece in pieces if piece.times is not None]
+    stated = [times for piece in pieces if (times := _times_like(piece, pieces[0])) is not None]
     times = np.concatenate(stated)[chosen] if len(stated) == len(pieces) else None
     count = np.arange(len(chosen), dtype=float)
-    numbers = [re.findall(r"(\d+)(?:\.\D\w*)?$", origin) for origin in origins]
-    if times is None and len(set(origins)) == len(origins) > 2 and all(numbers):
-        _check_even(
-            np.array([int(found[0]) for found in numbers]), origins, "number in the name", ""
-        )
+    numbers, are_times = counted_by(origins) if times is None else (None, False)
+    if are_times:
+        times = numbers
+    elif numbers is not None and len(numbers) > 2:
+        _check_even(numbers, origins, "number in the name", "")
     if options.interval is not None:
         start = chosen.start * options.interval if times is None else float(times[0])
         return start + count * options.interval * chosen.step, options.interval * chosen.step

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from podleap.arrays import Array
+from podleap.mesh import Mesh
 
 Key = tuple[slice, ...]
 
@@ -17,7 +18,7 @@ SPACE_NAMES = ("x", "y", "z")
 COMPONENT, RUN = "component", "run"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """An array that is read on demand."""
 
@@ -26,11 +27,19 @@ class Variable:
     read: Callable[[Key], Array]
     dims: tuple[str, ...] = ()
     """The names of the axes, if the file gives them. COMPONENT and RUN have a meaning."""
+    scales: Mapping[str, Array] = field(default_factory=dict)
+    """The coordinates that the file attaches to those names."""
+    mesh: Mesh | None = None
+    weights: Variable | None = None
+    role: str = ""
+    """What the file says that it is in place of a field: "auxiliary" or "flags"."""
+    problem: str = ""
+    """Why it cannot be used."""
 
     @classmethod
-    def of(cls, array: Any, dims: tuple[str, ...] = ()) -> Variable:
-        values = np.asarray(array)
-        return cls(values.shape, values.dtype, values.__getitem__, dims)
+    def of(cls, array: Any) -> Variable:
+        values = np.asanyarray(array)
+        return cls(values.shape, values.dtype, lambda key: unmasked(values[key]))
 
     @property
     def is_numeric(self) -> bool:
@@ -45,19 +54,34 @@ class Variable:
         return np.asarray(self.read((slice(None),) * len(self.shape)))
 
 
+def unmasked(values: Any) -> Array:
+    """NaN in place of a mask."""
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    return np.asarray(values.astype(np.result_type(values, np.float32)).filled(np.nan))
+
+
 @dataclass
 class Container:
-    """A file, or one step's group in a file."""
+    """A file, one step's group in a file, or a series of files that are parsed whole."""
 
     origin: str
     variables: dict[str, Variable] = field(default_factory=dict)
     times: Array | None = None
-    """One time or several, where the layout tells which they are."""
+    """One time or several, where the layout tells which they are. A row for each RUN, if any."""
     time_first: bool = False
+    time_units: tuple[str, str] | None = None
+    """Such as ("hours since 2020-01-01", "standard")."""
+    step_names: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def all_named(self, *names: str) -> list[Variable]:
+        """In any group. Those in another letter case come last."""
+        leaves = [(path.rpartition("/")[2], path, one) for path, one in self.variables.items()]
+        exact = [one for name in names for leaf, path, one in leaves if name in (leaf, path)]
+        return exact + [
+            one for name in names for leaf, _, one in leaves if name.lower() == leaf.lower()
+        ]
 
     def named(self, *names: str) -> Variable | None:
-        """The first variable that goes by one of these names, in any group or letter case."""
-        leaves = {
-            path.rpartition("/")[2].lower(): one for path, one in reversed(self.variables.items())
-        }
-        return next((leaves[name.lower()] for name in names if name.lower() in leaves), None)
+        return next(iter(self.all_named(*names)), None)

@@ -1,0 +1,77 @@
+"""The last pass of a POD: from temporal structures to the modes themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from podleap.arrays import Array, Matrix, Rows, blocks
+from podleap.pod.gram import SMALLEST, Spectrum
+from podleap.pod.slab import Slab, centre
+from podleap.progress import Advance
+
+
+@dataclass(frozen=True)
+class Modes:
+    mean: Matrix
+    variance: Matrix
+    shapes: Array
+    singular_values: Matrix
+    coefficients: Matrix
+    total: float
+
+
+def signs_of(structures: Matrix) -> Matrix:
+    """Makes the first entry that is at least half the largest positive: a tie for the very
+    largest, as a sine wave has, would leave the sign to round-off."""
+    size = np.abs(structures)
+    first = np.argmax(size >= 0.4999 * size.max(axis=0), axis=0)
+    return np.asarray(np.sign(structures[first, np.arange(structures.shape[1])]))
+
+
+def form_modes(
+    slab: Slab, rows: Rows, metric: Matrix, spectrum: Spectrum, dtype: str, advance: Advance
+) -> Modes:
+    """Collective."""
+    team, values, exact = slab.team, spectrum.singular_values, spectrum.is_exact
+    structures = spectrum.structures * signs_of(spectrum.structures)
+    # A mode formed in float32 errs by a share of the first singular value over its own.
+    precision = np.float64 if dtype == "float64" or values[-1] < 1e-3 * values[0] else np.float32
+    to_modes = np.ascontiguousarray((structures / values).T, precision)
+    with team.together():
+        mean, variance = np.empty((2, slab.size))
+        shapes, overlaps = np.empty((len(values), slab.size), dtype), np.zeros((len(values),) * 2)
+        projections = np.zeros(to_modes.shape)
+        for panel in slab.panels(rows):
+            centred, mean[panel.local] = centre(panel.values, precision)
+            variance[panel.local] = np.einsum("tp,tp->p", centred, centred) / len(rows)
+            shapes[:, panel.local] = part = to_modes @ centred
+            weighted = part * metric[panel.local]
+            if exact:
+                overlaps[np.diag_indices(len(values))] += np.einsum("mp,mp->m", weighted, part)
+            else:
+                overlaps += weighted @ part.T
+                projections += weighted.astype(precision) @ centred.T
+            advance(0.2 * centred.shape[1] / slab.size)
+    overlaps = team.sum(overlaps)
+    if exact:
+        # A Rayleigh quotient, whose error is the square of that of the Gram matrix.
+        norms = np.sqrt(np.diag(overlaps))
+        shapes /= norms[:, None].astype(dtype)
+        values = values * norms
+        return Modes(mean, variance, shapes, values, structures * values, spectrum.total)
+
+    # The exact POD within the span of these shapes.
+    projections = team.sum(projections)
+    squares, mixing = team.on_root(lambda: eigh(projections @ projections.T, overlaps))
+    mixing = mixing[:, squares > SMALLEST**2 * squares[-1]][:, ::-1]
+    mixing = mixing * signs_of(projections.T @ mixing)
+    count, coefficients = mixing.shape[1], projections.T @ mixing
+    for some in blocks(slab.size, len(values), 1 << 18):
+        shapes[:count, some] = mixing.T @ shapes[:, some]
+    total = len(rows) * float(team.sum(np.array([variance @ metric]))[0])
+    return Modes(
+        mean, variance, shapes[:count], np.linalg.norm(coefficients, axis=0), coefficients, total
+    )
