@@ -14,7 +14,7 @@ SYSTEM_TOOLS := $(and $(shell command -v gfortran),$(shell command -v mpif90.ope
 OPEN_MPI := OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
 SYSTEM_CMAKE := $(BIN)/cmake -S . -DPODLEAP_TORCHSCRIPT=OFF -DPODLEAP_WERROR=ON -DMPI_EXECUTABLE_SUFFIX=.openmpi --log-level=WARNING
 
-.PHONY: install demo test test-openfoam lint format stubs sanitize fuzz clean
+.PHONY: install demo test openfoam test-openfoam lint format stubs sanitize fuzz clean
 
 install: build/installed
 
@@ -54,10 +54,12 @@ build/openfoam/ready:
 	ln -sfn mpich-3.3 build/openfoam/env/lib/sys-mpich  # where its solvers look for MPI
 	touch $@
 
-test-openfoam: build/installed .venv/test-ready build/openfoam/ready
+openfoam: build/installed build/openfoam/ready
 	$(IN_FOAM) $(BIN)/cmake -S adapters/openfoam -B build/openfoam/adapter --log-level=WARNING \
 	  -Dpodleap_DIR="$$($(BIN)/podleap config --cmake-dir)"
 	$(IN_FOAM) $(BIN)/cmake --build build/openfoam/adapter --target install -- --silent
+
+test-openfoam: openfoam .venv/test-ready
 	$(IN_FOAM) $(BIN)/pytest tests/openfoam/check_adapter.py
 
 # Open MPI does not free all that it allocates, so only the test without it looks for leaks.

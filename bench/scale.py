@@ -28,7 +28,6 @@ if COMM.rank == 0 and not PATH.exists():
 COMM.Barrier()
 values = np.ones((SHAPE[0] // COMM.size, *SHAPE[1:]), np.float32)
 start, coupler = used(), podleap.Coupler(PATH, COMM)
-coupler.set("host_has_polymer", False)
 coupler.set("replay", False)
 coupler.set("compact_modes", "compact" in sys.argv[2:])
 coupler.bind("q", values, offset=(COMM.rank * len(values), 0, 0))

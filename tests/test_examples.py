@@ -12,6 +12,7 @@ import pytest
 
 import podleap
 from jets import PULSED
+from pages import blocks_of
 from ranks import BIN, command, run
 
 ROOT = Path(__file__).parents[1]
@@ -264,3 +265,13 @@ def test_particles_spread_alike_with_and_without_leaps(tmp_path):
     assert spreads.shape == (4, 2)
     assert spreads.min() > 1e-3
     np.testing.assert_allclose(*spreads.T, rtol=0.02)
+
+
+@needs_system
+def test_the_guides_makefile_builds_a_fortran_host(tmp_path):
+    ((_, recipe),) = blocks_of("make")
+    (tmp_path / "Makefile").write_text(recipe)
+    shutil.copy(ROOT / "examples" / "fortran" / "brusselator.f90", tmp_path / "solver.f90")
+    environment = os.environ | {"PKG_CONFIG_PATH": str(SYSTEM / "lib" / "pkgconfig")}
+    run("make", "FC=mpif90.openmpi", cwd=tmp_path, env=environment)
+    assert result_of(on_open_mpi(tmp_path / "solver", "settle", 4.8, cwd=tmp_path))[0] > 0

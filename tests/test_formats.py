@@ -53,3 +53,16 @@ def test_a_checkpoint_goes_on(folder, rejected):
     toy.run_to("rollback" if rejected else "commit", coupler)
     toy.run_to("leap", coupler)
     np.testing.assert_allclose(toy.state, exact(toy.time), atol=2e-3)
+
+
+def test_a_run_opens_and_goes_on(folder, tmp_path):
+    copy, expected = shutil.copytree(folder / "run", tmp_path / "run"), np.load(folder / "run.npz")
+    run = podleap.load_run(copy)
+    assert np.array_equal([run.times, run.leapt], [expected["times"], expected["leapt"]])
+    np.testing.assert_allclose(run.moments.mean, expected["mean"], atol=1e-12)
+    np.testing.assert_allclose(run.moments.variance, expected["variance"], atol=1e-12)
+    toy = Toy(amplitude=0)
+    longer = podleap.run_hybrid(toy, None, 400, interval=INTERVAL, output=copy, resume=True)
+    assert longer.moments.count == run.moments.count + 500
+    assert longer.leapt.sum() > run.leapt.sum() + 400
+    np.testing.assert_allclose(toy.state, exact(400), atol=1e-2)

@@ -74,7 +74,7 @@ def test_chance_never_stops_a_sound_solver(modes, memory):
         {"q": np.array([step() for _ in range(2000)])[..., None].repeat(2, 2)}, interval=1
     )
     coupler, field = podleap.Coupler(podleap.fit(data, modes, "linear")), np.zeros((modes, 2))
-    for key, value in {"host_has_polymer": False, "leap_snapshots": 30, "dns_snapshots": 2}.items():
+    for key, value in {"leap_snapshots": 30, "dns_snapshots": 2}.items():
         coupler.set(key, value)
     coupler.bind("q", field)
     time, leaps = 0, 0

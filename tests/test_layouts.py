@@ -98,7 +98,6 @@ def check_partitions(world, fields, weights, path, folder):
         recording = folder / f"{len(checked)}-{world.rank - ranks + comm.rank + 1}-{seed}-{ranks}"
         recorder = podleap.Recorder(comm.bcast(recording), comm, interval=1, dtype="float64")
         coupler = podleap.Coupler(path, comm)
-        coupler.set("host_has_polymer", False)
         for time in range(2):  # New memory each time.
             for host, (name, part) in itertools.product((recorder, coupler), parts.items()):
                 place = (

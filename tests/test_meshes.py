@@ -6,10 +6,12 @@ import pytest
 import pyvista as pv
 from pymech.core import HexaData
 from pymech.neksuite import writenek
+from pyvista.examples import cells
 
 import podleap
 from podleap.export.hdf5 import Target
 from podleap.export.products import export_model, export_snapshots
+from ranks import on_ranks
 
 TIMES = 2 + 0.25 * np.arange(40)
 LINES = {
@@ -122,17 +124,15 @@ def prisms_and_a_polyhedron():
 
 
 def plain_cells():
-    cells = pv.examples.cells.Wedge(), pv.examples.cells.Pyramid(), pv.examples.cells.Hexahedron()
+    plain = cells.Wedge(), cells.Pyramid(), cells.Hexahedron()
     return pv.merge(
-        [cell.translate((3 * n, 0, 0)) for n, cell in enumerate(cells)]
+        [cell.translate((3 * n, 0, 0)) for n, cell in enumerate(plain)]
         + [box().translate((0, 5, 0))]
     )
 
 
 @pytest.mark.parametrize("make", [box, plain_cells, prisms_and_a_polyhedron])
 def test_a_mesh_outlives_a_fit_a_refit_and_an_export(make, tmp_path):
-    import pyvista.examples  # noqa: F401
-
     grid = make()
     data = podleap.open_snapshots(save_steps(tmp_path, grid), interval=0.25)
     back = exported(data, tmp_path, 0.25 * 7)
@@ -160,13 +160,9 @@ def test_a_grid_keeps_its_axes_and_its_volume(order, direction, tmp_path):
     assert podleap.open_snapshots(tmp_path / "out" / "export.h5").layout["p"].axes == list(order)
 
 
-def record_cloud(path, comm=None):
+def record_cloud(comm, path):
     points = np.random.default_rng(0).random((50, 3)) * [1, 1, 0]
-    mine = (
-        np.random.default_rng(1).permutation(50)[comm.rank :: comm.size]
-        if comm
-        else np.arange(50)[::-1].copy()
-    )
+    mine = np.random.default_rng(1).permutation(50)[comm.rank :: comm.size].copy()
     recorder, values = podleap.Recorder(path, comm=comm, interval=0.25), np.zeros(len(mine))
     recorder.bind("p", values, indices=mine)
     recorder.set_coordinates("p", points[mine, :2].T.tolist())
@@ -176,7 +172,7 @@ def record_cloud(path, comm=None):
 
 
 def test_a_solvers_points_reach_paraview(tmp_path):
-    record_cloud(tmp_path / "recording")
+    on_ranks(3, record_cloud, tmp_path / "recording")
     data = podleap.open_snapshots(tmp_path / "recording")
     back = exported(data, tmp_path, TIMES[9])
     np.testing.assert_allclose(back.point_data["p"], wave(back.points, TIMES[9]), atol=1e-6)

@@ -156,3 +156,21 @@ def stop_in_a_replay(comm, model, path):
 def test_a_restart_in_a_replay_goes_on_alike_on_any_ranks(toy_model, tmp_path):
     unbroken, _ = on_ranks(2, stop_in_a_replay, toy_model, tmp_path / "checkpoint")
     assert on_ranks(3, stop_in_a_replay, toy_model, tmp_path / "checkpoint") == [unbroken] * 3
+
+
+def test_a_polymer_that_is_not_bound_is_found(tmp_path):
+    class Hiding(Cycle):
+        """Its frequency depends on a stretch that lags behind the flow."""
+
+        stretch = 0.0
+
+        def step(self, dt):
+            self.stretch += dt * (self.q[0] - self.stretch) / 3
+            self.frequency = 1 + 0.5 * self.stretch
+            super().step(dt)
+
+    podleap.record(Hiding(), tmp_path / "recording", interval=0.5, snapshots=600)
+    model = podleap.fit(tmp_path / "recording", forecaster="linear")
+    run = podleap.run_hybrid(Hiding(), model, 600)
+    assert not run.leapt.any()
+    assert "replay test failed" in last_decline(run)

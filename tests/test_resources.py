@@ -1,10 +1,14 @@
 """Threads and int16 modes, on a flow large enough for both to take effect."""
 
+import os
+import signal
+import sys
+
 import numpy as np
 import pytest
 
 import podleap
-from ranks import INSTRUCTION_SETS
+from ranks import INSTRUCTION_SETS, run
 from toy import Toy
 
 SHAPE = (37, 41, 53)
@@ -16,7 +20,7 @@ def large():
     # Amplitudes over six decades, which only a scale for each block can follow.
     shapes = rng.normal(size=(14, *SHAPE)) * np.logspace(0, -6, SHAPE[0])[:, None, None]
     series = np.sin(np.outer(np.arange(90), rng.uniform(0.2, 1, 14)))
-    return podleap.fit({"q": np.tensordot(series, shapes, 1)}, 14, "linear")
+    return podleap.fit({"q": np.tensordot(series, shapes, 1), "t": np.arange(90)}, 14, "linear")
 
 
 @pytest.mark.parametrize("name", INSTRUCTION_SETS)
@@ -113,9 +117,47 @@ def test_points_may_be_listed_anew_in_another_order():
     values = np.sin(np.arange(9) - 0.3 * np.arange(80)[:, None])
     model = podleap.fit(podleap.open_snapshots({"q": values}, interval=1), 2, "linear")
     coupler = podleap.Coupler(model)
-    coupler.set("host_has_polymer", False)
     for time in range(3):
         order = np.random.default_rng(time).permutation(9)
         coupler.bind("q", values[time, order], indices=order)
         expected = (values[time] - model.array("mean")) @ model.array("modes").T
         np.testing.assert_allclose(coupler.advance(time).coefficients, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_ctrl_c_stops_a_long_rollout(waves, seed):
+    model = podleap.fit(waves, 6, "pod-dl", window=32, epochs=1)
+    history = model.array("coefficients")[:32]
+    whole = model.rollout(history, 2200)
+    np.testing.assert_allclose(model.rollout(whole[2008:2040], 20), whole[2040:2060], atol=1e-4)
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
+    with pytest.raises(KeyboardInterrupt):
+        model.rollout(history, 3 * 10**7, seed=seed)  # Several minutes.
+    signal.signal(signal.SIGVTALRM, previous)
+
+
+def test_a_rank_opens_few_files_to_start(large, tmp_path):
+    (tmp_path / "count.c").write_text("""
+        #define _GNU_SOURCE
+        #include <fcntl.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int open(const char* path, int flags, ...) {
+          if (strstr(path, getenv("MODEL"))) fprintf(stderr, "opens %s %s\\n", getenv("PMI_RANK"), path);
+          return syscall(SYS_openat, AT_FDCWD, path, flags, 0666);
+        }""")
+    run("cc", "-shared", "-fPIC", "-U_FORTIFY_SOURCE", "count.c", "-o", "count.so", cwd=tmp_path)
+    program = f"""
+import os, numpy as np, podleap
+from mpi4py.MPI import COMM_WORLD as comm
+coupler = podleap.Coupler(os.environ["MODEL"], comm)
+coupler.bind("q", part := np.zeros({SHAPE})[10 * comm.rank :][:10], offset=(10 * comm.rank, 0, 0))
+coupler.check()
+"""
+    environment = os.environ | {"MODEL": str(large.path), "LD_PRELOAD": str(tmp_path / "count.so")}
+    lines = run(sys.executable, "-c", program, ranks=4, env=environment).stderr
+    assert all(0 < lines.count(f"opens {rank} ") <= 5 for rank in (1, 2, 3)), lines

@@ -11,6 +11,18 @@ using namespace py::literals;
 using Seed = std::optional<std::uint64_t>;
 using Times = std::optional<std::vector<double>>;
 
+/// While it lives, Ctrl-C stops a rollout.
+struct Interruptible {
+  Interruptible() {
+    rollout_interruption() = [] {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    };
+  }
+  ~Interruptible() { rollout_interruption() = nullptr; }
+  Interruptible(const Interruptible&) = delete;
+  Interruptible& operator=(const Interruptible&) = delete;
+};
+
 /// Takes (window, modes) or (members, window, modes), and answers alike.
 template <class Run>
 py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, const Times& times,
@@ -27,6 +39,7 @@ py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, con
   const Index members = axes == 3 ? shape[0] : 1;
   if (times && std::ssize(*times) != members)
     refuse("there are ", members, " histories but ", times->size(), " times.");
+  const Interruptible interruptible;
   run(history.data(), members, future.mutable_data());
   return future;
 }

@@ -43,6 +43,11 @@ Forecaster::Forecaster(const Json& section)
   shape.modes += phase_channels;
 }
 
+Interruption& rollout_interruption() {
+  thread_local Interruption interruption = nullptr;
+  return interruption;
+}
+
 void Rollout::move_to(const std::string& device) {
   engine_ = forecaster_.is_native()
                 ? make_native_engine(Json::parse(forecaster_.layers), forecaster_.parameters,
@@ -72,11 +77,11 @@ void Rollout::check(const double* history, Index members, Index steps,
 }
 
 /// The network adds nothing to these channels, so every step sees the exact phase.
-void Rollout::fill_phase(float* sequence, Index length, double time) const {
+void Rollout::fill_phase(float* sequence, Index length, double time, Index steps_done) const {
   const double last_known = std::fmod(time / forecaster_.period, 1.0);
   for (Index step = 0; step < length; ++step) {
-    const double turns =
-        static_cast<double>(step + 1 - forecaster_.shape.window) / forecaster_.period_in_snapshots;
+    const double turns = static_cast<double>(steps_done + step + 1 - forecaster_.shape.window) /
+                         forecaster_.period_in_snapshots;
     const double angle = 2 * std::numbers::pi * (last_known + turns);
     float* phase = sequence + step * forecaster_.shape.modes + forecaster_.modes;
     phase[0] = static_cast<float>(std::cos(angle));
@@ -96,17 +101,25 @@ void Rollout::run(const double* history, Index members, Index steps, double* fut
     for (Index row = 0; row < rows; ++row)
       std::copy_n(from + row * from_stride, modes, to + row * to_stride);
   };
-  const Index calls = (steps + ahead - 1) / ahead, length = window + calls * ahead;
-  sequences_.assign(members * length * channels, 0);
-  for (Index member = 0; member < members; ++member) {
-    float* sequence = &sequences_[member * length * channels];
-    copy_rows(history + member * window * modes, modes, window, sequence, channels);
-    if (forecaster_.period > 0) fill_phase(sequence, length, times[member % times.size()]);
-  }
-  engine_->extend({.values = sequences_.data(), .members = members, .calls = calls}, threads_);
-  for (Index member = 0; member < members; ++member) {
-    const float* forecast = &sequences_[(member * length + window) * channels];
-    copy_rows(forecast, channels, steps, future + member * steps * modes, modes);
+  // In parts, between which it can be stopped. Each starts from the last window of the one before.
+  const Index part = ahead * std::max<Index>(2048 / members, 2 * window);
+  for (Index done = 0; done < steps; done += part) {
+    if (rollout_interruption() != nullptr) rollout_interruption()();
+    const Index count = std::min(part, steps - done);
+    const Index calls = (count + ahead - 1) / ahead, length = window + calls * ahead;
+    sequences_.assign(members * length * channels, 0);
+    for (Index member = 0; member < members; ++member) {
+      float* sequence = &sequences_[member * length * channels];
+      const double* known = done == 0 ? history + member * window * modes
+                                      : future + (member * steps + done - window) * modes;
+      copy_rows(known, modes, window, sequence, channels);
+      if (forecaster_.period > 0) fill_phase(sequence, length, times[member % times.size()], done);
+    }
+    engine_->extend({.values = sequences_.data(), .members = members, .calls = calls}, threads_);
+    for (Index member = 0; member < members; ++member) {
+      const float* forecast = &sequences_[(member * length + window) * channels];
+      copy_rows(forecast, channels, count, future + (member * steps + done) * modes, modes);
+    }
   }
 }
 

@@ -28,6 +28,10 @@ struct Forecaster {
   std::string archive;
 };
 
+/// What this thread's rollouts call now and then, if anything. It may throw, to stop them.
+using Interruption = void (*)();
+Interruption& rollout_interruption();
+
 /// The plain rollout: an engine that is fed its own output.
 class Rollout {
  public:
@@ -51,7 +55,7 @@ class Rollout {
              std::span<const double> times) const;
 
  private:
-  void fill_phase(float* sequence, Index length, double time) const;
+  void fill_phase(float* sequence, Index length, double time, Index steps_done) const;
 
   const Forecaster& forecaster_;
   std::unique_ptr<RolloutEngine> engine_;

@@ -43,32 +43,38 @@ Index transient_in(const Matrix& record, double tolerance) {
   const Index rows = record.rows, quarter = std::min(rows / 4, most_compared);
   if (quarter < block) return 0;
   // The tail of a transient may be too faint for the distances below, and still spoil a long leap.
-  const bool drifting = drifts(record, tolerance);
-  if (drifting && quarter >= 3 * block &&
+  if (quarter >= 3 * block && drifts(record, tolerance) &&
       !drifts(record.block(rows / 2, rows - rows / 2, 0, record.columns), tolerance))
     return rows / 4;
   const Matrix late = record.block(rows - quarter, quarter, 0, record.columns);
-  std::vector<double> squares;
-  double steps = 0;
-  for (Index row = 0; row < quarter; ++row) {
-    squares.push_back(squared_norm(late[row]));
-    steps += squared_distance(late[row], record[rows - quarter + row - 1]);
+  std::vector<double> squares, steps;
+  double bends = 0;
+  for (Index row = rows - quarter; row < rows; ++row) {
+    squares.push_back(squared_norm(record[row]));
+    steps.push_back(squared_distance(record[row], record[row - 1]));
+    for (Index mode = 0; mode < record.columns; ++mode)
+      bends += std::pow(record(row, mode) - 2 * record(row - 1, mode) + record(row - 2, mode), 2);
   }
+  // To the path through the late snapshots, since a snapshot may fall between two of them.
   const auto distance_of = [&](Index first) {
     const Matrix products = times_transposed(record.block(first, block, 0, late.columns), late);
     double sum = 0;
     for (Index n = 0; n < block; ++n) {
       double nearest = std::numeric_limits<double>::infinity();
-      for (Index other = 0; other < quarter; ++other)
-        nearest = std::min(nearest, squares[other] - 2 * products(n, other));
+      for (Index other = 1; other < quarter; ++other) {
+        const double from = squares[other - 1] - 2 * products(n, other - 1),
+                     to = squares[other] - 2 * products(n, other), step = steps[other];
+        const double along = std::clamp((from - to + step) / (2 * step + 1e-300), 0.0, 1.0);
+        nearest = std::min(nearest, from + along * (to - from) - along * (1 - along) * step);
+      }
       sum += nearest + squared_norm(record[first + n]);
     }
     return std::sqrt(std::max(sum, 0.0) / block);
   };
   const double amplitude = mean_and_amplitude(late).second;
-  double usual = tolerance / 10 * amplitude;
-  // On a cycle that does not drift, a snapshot may still fall half way between two later ones.
-  if (!drifting) usual = std::max(usual, std::sqrt(steps / static_cast<double>(quarter)) / 2);
+  // A chord misses its arc by an eighth of the second difference.
+  double usual =
+      std::max(tolerance / 10 * amplitude, std::sqrt(bends / static_cast<double>(quarter)) / 8);
   for (Index first = rows - 2 * quarter; first + block <= rows - quarter; first += block)
     usual = std::max(usual, distance_of(first));
   // Until the flow has come back to where it was, a slow cycle cannot be told from a transient.

@@ -31,7 +31,6 @@ void read_tables(const Folder& folder, const Json& manifest, bool forecasting,
   folder.expect_shape("modes", forecaster.modes, model.layout.size());
   folder.expect_shape("library", -1, model.layout.size());
   folder.expect_shape("library_coefficients", folder.array("library").rows, forecaster.modes);
-  model.stored_coefficients = folder.read_whole<double>("library_coefficients");
   model.basis = folder.fingerprint("modes");
   if (!forecasting) return;
   if (forecaster.is_native()) {
@@ -46,6 +45,13 @@ void read_tables(const Folder& folder, const Json& manifest, bool forecasting,
     runs.push_back({.first = span.at(0), .held_out = span.at(1), .end = span.at(2)});
   model.series = RecordedSeries(forecaster.modes, folder.read_whole<double>("coefficients"),
                                 folder.read_whole<double>("times"), std::move(runs));
+}
+
+void read_stored_coefficients(const Folder& folder, const Communicator& comm, ReducedModel& model) {
+  std::vector<double>& values = model.stored_coefficients;
+  comm.on_root([&] { values = folder.read_whole<double>("library_coefficients"); });
+  values.resize(folder.array("library").rows * model.forecaster.modes);
+  comm.broadcast(values.data(), values.size() * sizeof(double));
 }
 
 }  // namespace
@@ -74,7 +80,9 @@ ReducedModel described_model(const Json& manifest, std::string name) {
 
 ReducedModel load_model(const std::filesystem::path& path, const Communicator& comm, Engine engine,
                         bool forecasting) {
-  const Folder folder(path, comm);
+  Folder folder(path, comm);
+  for (const char* name : {"mean", "weights", "anomaly_weights", "modes", "library"})
+    folder.keep_open(name);
   ReducedModel model;
   comm.together([&] {
     folder.expect_kind("model");
@@ -84,6 +92,7 @@ ReducedModel load_model(const std::filesystem::path& path, const Communicator& c
     if (engine == Engine::torchscript) model.forecaster.layers.clear();
     read_tables(folder, folder.manifest(), forecasting, model);
   });
+  read_stored_coefficients(folder, comm, model);
   folder.verify();
   model.identity = folder.manifest().at("checksum");
   model.precision = folder.array("modes").item_bytes == 4 ? Scalar::float32 : Scalar::float64;
@@ -124,6 +133,7 @@ ReducedModel read_learnt_model(const Folder& folder, const Json& manifest, const
     read_tables(folder, manifest, state.comm().is_root(), model);
     if (state.comm().is_root()) model.energies = folder.read_whole<double>("energies");
   });
+  read_stored_coefficients(folder, state.comm(), model);
   auto held = std::make_shared<MemoryRows>();
   for_each_field_array(model, [&](const std::string& name, Index) {
     const auto take = [&]<class Real>(SlabRows<Real> array) {

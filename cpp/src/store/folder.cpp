@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "store/checksum.hpp"
@@ -51,6 +50,30 @@ auto with_stored_type(const Npy& npy, const Action& action) {
   return npy.item_bytes == sizeof(float) ? action(0.F) : action(0.0);
 }
 
+constexpr Index chunk = Index{1} << 16;
+
+/// Few values are left to few ranks, which spares the file system.
+Slab::Run reading_share(Index values, const Communicator& comm) {
+  const auto readers = static_cast<int>(std::clamp<Index>(values / chunk, 1, comm.size()));
+  return comm.rank() < readers ? Slab::share(values, comm.rank(), readers)
+                               : Slab::Run{.first = 0, .count = 0};
+}
+
+/// Of a part of a row, in bounded memory.
+std::uint64_t checksum_of(const std::string& name, const Npy& npy, const File& file, Index row,
+                          Slab::Run columns) {
+  return with_stored_type(npy, [&]<class Stored>(Stored) {
+    std::vector<Stored> values(std::min(chunk, columns.count));
+    std::uint64_t sum = 0;
+    for (Index first = columns.first, end = first + columns.count; first < end; first += chunk) {
+      const Slab part(first, std::min(chunk, end - first));
+      file.read(npy.position(row, first), part.size() * npy.item_bytes, values.data());
+      sum += row_checksums(name, row, 1, part, values.data())[0];
+    }
+    return sum;
+  });
+}
+
 }  // namespace
 
 Folder::Folder(const fs::path& path, Communicator comm)
@@ -63,30 +86,46 @@ Folder::Folder(const fs::path& path, Communicator comm)
   manifest_ = std::make_shared<const Json>(unseal_manifest(content, path_ / manifest_name));
   comm_.on_root([&] { checksums_ = read_checksums(path_); });
   comm_.broadcast(checksums_);
-  comm_.together([&] { open_arrays(std::ssize(checksums_) / checksum_bytes); });
+  // The others go by the manifest, since thousands of ranks that open each file swamp a file
+  // system.
+  comm_.together([&] {
+    const Index checksum_count = std::ssize(checksums_) / checksum_bytes;
+    for (const auto& [name, stated] : manifest_->at("arrays").items()) {
+      const Index first = stated.at("first_checksum");
+      // A row of a growing array exists once its checksum does.
+      const Index rows =
+          stated.at("rows").is_null() ? checksum_count - first : stated.at("rows").get<Index>();
+      const Npy npy{.path = member(path_, name + ".npy"),
+                    .item_bytes = stated.at("dtype") == "float32" ? 4 : 8,
+                    .rows = rows,
+                    .columns = stated.at("columns")};
+      arrays_.emplace(name, Entry{.npy = npy, .first_checksum = first});
+    }
+    if (comm_.is_root()) check_arrays(checksum_count);
+  });
 }
 
-void Folder::open_arrays(Index checksum_count) {
-  for (const auto& [name, stated] : manifest_->at("arrays").items()) {
-    Entry entry{.npy = Npy::open(member(path_, name + ".npy")),
-                .first_checksum = stated.at("first_checksum")};
-    Npy& npy = entry.npy;
-    const Index checked_rows = checksum_count - entry.first_checksum;
-    // A row of a growing array exists once its checksum does; a killed writer may leave one more.
-    const bool growing = stated.at("rows").is_null();
-    const Index rows = growing ? checked_rows : stated.at("rows").get<Index>();
-    if (entry.first_checksum < 0 || rows < 0 || rows > checked_rows) {
+void Folder::check_arrays(Index checksum_count) const {
+  for (const auto& [name, entry] : arrays_) {
+    const Json& stated = manifest_->at("arrays").at(name);
+    const Npy npy = Npy::open(entry.npy.path);
+    const Index rows = entry.npy.rows;
+    if (entry.first_checksum < 0 || rows < 0 || rows > checksum_count - entry.first_checksum) {
       refuse(path_ / checksums_name, " was altered: it lacks the checksums of ", name, ".");
     }
+    // A killed writer may leave one more row.
     if (npy.kind != 'f' || stated.at("dtype") != text("float", 8 * npy.item_bytes) ||
-        stated.at("columns") != npy.columns || npy.rows < rows || (npy.rows > rows && !growing)) {
+        stated.at("columns") != npy.columns || npy.rows < rows ||
+        (npy.rows > rows && !stated.at("rows").is_null())) {
       refuse(npy.path, " was altered: it holds ", npy.rows, " x ", npy.columns, " values of ",
              npy.item_bytes, " bytes, but the manifest says ", rows, " x ", stated.at("columns"),
              " of ", stated.at("dtype"), ".");
     }
-    npy.rows = rows;
-    arrays_.emplace(name, std::move(entry));
   }
+}
+
+void Folder::keep_open(const std::string& name) {
+  if (has(name)) arrays_.at(name).npy.kept = std::make_shared<std::shared_ptr<const File>>();
 }
 
 void Folder::expect_kind(const std::string& kind) const {
@@ -182,37 +221,46 @@ std::string Folder::read_file(const std::string& name) const {
 
 void Folder::verify_rows(const std::string& name, const std::vector<Index>& rows,
                          const Communicator& comm) const {
-  constexpr Index chunk = Index{1} << 16;
   const Npy& npy = array(name);
-  // Short rows are left to few ranks, which spares the file system.
-  const auto readers = static_cast<int>(std::clamp<Index>(npy.columns / chunk, 1, comm.size()));
+  const Slab::Run share = reading_share(npy.columns, comm);
   std::vector<std::uint64_t> sums(rows.size());
   comm.together([&] {
-    if (comm.rank() >= readers || rows.empty()) return;
-    const Slab::Run share = Slab::share(npy.columns, comm.rank(), readers);
-    const Index start = share.first, count = share.count;
-    const File file(npy.path, File::Access::read);
-    with_stored_type(npy, [&]<class Stored>(Stored) {
-      std::vector<Stored> values(std::min(chunk, count));
-      for (std::size_t n = 0; n < rows.size(); ++n) {
-        if (rows[n] < 0 || rows[n] >= npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
-        for (Index first = start; first < start + count; first += chunk) {
-          const Slab part(first, std::min(chunk, start + count - first));
-          file.read(npy.position(rows[n], first), part.size() * npy.item_bytes, values.data());
-          sums[n] += row_checksums(name, rows[n], 1, part, values.data())[0];
-        }
-      }
-    });
+    if (share.count == 0 || rows.empty()) return;
+    const auto file = npy.reader();
+    for (std::size_t n = 0; n < rows.size(); ++n) {
+      if (rows[n] < 0 || rows[n] >= npy.rows) refuse(npy.path, " has only ", npy.rows, " rows.");
+      sums[n] = checksum_of(name, npy, *file, rows[n], share);
+    }
   });
   comm.sum(sums);
   for (std::size_t n = 0; n < rows.size(); ++n) compare(name, rows[n], {sums[n]});
 }
 
 void Folder::verify() const {
-  for (const auto& [name, entry] : arrays_) {
-    std::vector<Index> rows(entry.npy.rows);
-    std::iota(rows.begin(), rows.end(), 0);
-    verify_rows(name, rows, comm_);
+  // The arrays are laid end to end, smallest first, so that a rank's share meets few files.
+  std::multimap<Index, std::string> by_size;
+  Index total = 0;
+  for (const auto& [name, entry] : arrays_)
+    total += by_size.emplace(entry.npy.rows * entry.npy.columns, name)->first;
+  const Slab::Run share = reading_share(total, comm_);
+  for (Index start = 0; const auto& sized : by_size) {
+    const Npy& npy = array(sized.second);
+    const Index first = std::max<Index>(share.first - start, 0),
+                end = std::min(share.first + share.count - start, sized.first);
+    std::vector<std::uint64_t> sums(npy.rows);
+    comm_.together([&] {
+      if (first >= end) return;
+      const auto file = npy.reader();
+      for (Index at = first; at < end;) {
+        const Index row = at / npy.columns, count = std::min(end, (row + 1) * npy.columns) - at;
+        sums[row] =
+            checksum_of(sized.second, npy, *file, row, {.first = at % npy.columns, .count = count});
+        at += count;
+      }
+    });
+    comm_.sum(sums);
+    compare(sized.second, 0, sums);
+    start += sized.first;
   }
   comm_.on_root([&] {
     for (const auto& file : manifest_->at("files").items()) std::ignore = read_file(file.key());

@@ -47,6 +47,9 @@ class Folder {
   void verify_rows(const std::string& name, const std::vector<Index>& rows,
                    const Communicator& comm) const;
 
+  /// For an array that is read row by row, so that each rank opens it once.
+  void keep_open(const std::string& name);
+
   /// Collective. Checks every byte, sharing the work.
   void verify() const;
 
@@ -56,7 +59,7 @@ class Folder {
     Index first_checksum;
   };
 
-  void open_arrays(Index checksum_count);
+  void check_arrays(Index checksum_count) const;
   [[nodiscard]] std::uint64_t checksum(const std::string& name, Index row) const;
   void compare(const std::string& name, Index first_row,
                const std::vector<std::uint64_t>& found) const;

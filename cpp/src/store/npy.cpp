@@ -66,6 +66,13 @@ Npy Npy::open(const std::filesystem::path& path) {
   return npy;
 }
 
+std::shared_ptr<const File> Npy::reader() const {
+  if (kept && *kept) return *kept;
+  auto file = std::make_shared<const File>(path, File::Access::read);
+  if (kept) *kept = file;
+  return file;
+}
+
 void Npy::write_header() const { write_into(path, 0, header_of(*this)); }
 
 void Npy::read_rows(const Communicator& comm, Index first, Index count, const Slab& slab,
@@ -81,9 +88,9 @@ void Npy::read_rows(const Communicator& comm, Index first, Index count, const Sl
   }
   comm.together([&] {
     if (slab.size() == 0) return;
-    const File file(path, File::Access::read);
+    const auto file = reader();
     for_each_run(*this, first, count, slab, [&](Index place, Index bytes, Index done) {
-      file.read(place, bytes, static_cast<char*>(values) + done);
+      file->read(place, bytes, static_cast<char*>(values) + done);
     });
   });
 }

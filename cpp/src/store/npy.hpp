@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "mpi/communicator.hpp"
 #include "mpi/slab.hpp"
+#include "store/file.hpp"
 
 namespace podleap {
 
@@ -19,6 +21,10 @@ struct Npy {
   int item_bytes = 4;
   Index rows = 0;
   Index columns = 0;
+  /// If set, copies share it, and the file stays open from the first read on.
+  std::shared_ptr<std::shared_ptr<const File>> kept{};
+
+  [[nodiscard]] std::shared_ptr<const File> reader() const;
 
   /// Reads the header, and checks that the file is as long as it says.
   static Npy open(const std::filesystem::path& path);
