@@ -46,7 +46,7 @@ demo: build/installed
 
 test: build/installed .venv/test-ready $(if $(SYSTEM_TOOLS),build/system/installed)
 	$(BIN)/ctest --test-dir build/editable --output-on-failure --no-tests=error
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
 build/openfoam/ready:
 	@command -v micromamba > /dev/null || { echo "OpenFOAM comes from conda-forge, so this needs micromamba."; exit 1; }

@@ -17,7 +17,7 @@ constexpr double most_growth = 4;
 /// A leap is undone if the next step exceeds the one before by more than this share of the leap.
 constexpr double harmless_share = 0.1;
 /// The fit has not seen all slow motions, so its amplification is too small.
-constexpr double unseen_amplification = 3, amplification_memory = 0.98, surfacing = 1.05;
+constexpr double unseen_amplification = 3, amplification_memory = 0.98;
 /// An instability that has had no time to grow shows only far below the tolerance. So the search
 /// goes on down to this share of it, for as long as each digit takes only a few samples.
 constexpr double last_check = 1e-4;
@@ -98,7 +98,12 @@ bool SteadySearch::has_arrived(const Context& context, const LinearMap& map) {
     draft_.milestone = draft_.distance;
     draft_.since_milestone = 0;
   }
-  const bool confirmed = std::exchange(draft_.was_within, within) && within;
+  // What the fit cannot explain must decay too. If it stays, it may be a drift that never ends.
+  const double before = std::exchange(draft_.unexplained, map.unexplained());
+  const bool decays =
+      map.unexplained() <=
+      before * (1 - 0.1 / std::max(draft_.amplification, 1.0)) + step_round_off * context.epsilon;
+  const bool confirmed = std::exchange(draft_.was_within, within) && within && decays;
   // Plain stepping takes 2.3 times the amplification for a digit. The less was skipped, the less
   // can hide.
   const double cheap = std::min<double>(samples_per_digit, draft_.amplification / 4);
@@ -185,8 +190,6 @@ SteadySearch::Step SteadySearch::decide(const Context& context, const StateSketc
   if (draft_.pairs < fewest_pairs) return idle;
 
   const LinearMap map = fit(context);
-  // A slower motion is coming into view, such as a drift. Its distance is not known yet.
-  if (map.amplification() > surfacing * draft_.amplification) draft_.was_within = false;
   draft_.amplification = std::max(amplification_memory * draft_.amplification, map.amplification());
   draft_.distance = std::max(map.length_of(map.from_fixed_point()) +
                                  unseen_amplification * draft_.amplification * map.unexplained(),

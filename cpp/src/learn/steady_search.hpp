@@ -74,6 +74,7 @@ class SteadySearch {
     Index setbacks = 0;  // leaps undone in a row
     /// Leaps undone within the tolerance, where the map is linear: the solver's own noise.
     Index noisy_leaps = 0;
+    double unexplained = 0;  // of the step, in the latest fit
     /// Fits that showed a large oscillation, samples until the next fit, and fits that must show
     /// none.
     Index oscillations = 0, rest = 0, calm_needed = calm_fits;
@@ -84,9 +85,9 @@ class SteadySearch {
 
     NLOHMANN_DEFINE_TYPE_INTRUSIVE(Memory, start, before_leap, origin, pairs, stops_passed,
                                    largest_norms, extent, trust, last_step, amplification, distance,
-                                   leap_length, largest_step, setbacks, noisy_leaps, oscillations,
-                                   rest, calm_needed, milestone, since_milestone, was_within,
-                                   settled)
+                                   leap_length, largest_step, setbacks, noisy_leaps, unexplained,
+                                   oscillations, rest, calm_needed, milestone, since_milestone,
+                                   was_within, settled)
   };
 
   void weigh_groups(const StateSketch::Sums& sample);
