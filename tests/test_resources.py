@@ -147,7 +147,8 @@ def test_a_rank_opens_few_files_to_start(large, tmp_path):
         #include <sys/syscall.h>
         #include <unistd.h>
         int open(const char* path, int flags, ...) {
-          if (strstr(path, getenv("MODEL"))) fprintf(stderr, "opens %s %s\\n", getenv("PMI_RANK"), path);
+          if (strstr(path, getenv("MODEL")))
+            fprintf(stderr, "opens %s %s\\n", getenv("PMI_RANK"), path);
           return syscall(SYS_openat, AT_FDCWD, path, flags, 0666);
         }""")
     run("cc", "-shared", "-fPIC", "-U_FORTIFY_SOURCE", "count.c", "-o", "count.so", cwd=tmp_path)

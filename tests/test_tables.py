@@ -33,6 +33,7 @@ STYLES = {
     "german.csv": lambda table: with_units(table).to_csv(index=False, sep=";", decimal=","),
     "titled.csv": lambda table: "Jet, run 3,,\n\n" + table.to_csv(index=False, quoting=1),
     "closed.csv": lambda table: table.to_csv(index=False, lineterminator=",\n"),
+    "noted.csv": lambda table: table.assign(note="fine", gap=None).to_csv(index=False) + ",,,,,\n",
     "units.csv": lambda table: "x,y,u,v\nmm,mm,m/s,m/s\n" + table.to_csv(index=False, header=False),
     "tabs.txt": lambda table: "# " + table.to_csv(index=False, sep="\t", decimal=","),
     "commented.txt": lambda table: "% x [mm] y [mm] u v\n" + blanks(table),
@@ -71,6 +72,13 @@ def test_times_come_from_a_column_a_zone_or_the_names(tmp_path):
         frame(n).to_csv(tmp_path / f"t={T[n]:g}.txt", index=False)
     for pattern in ("*.csv", "*.dat", "*.txt"):
         np.testing.assert_allclose(podleap.open_snapshots(tmp_path / pattern).times, T)
+
+
+@pytest.mark.parametrize("missing", ["", "NA", "nan"])
+def test_a_first_row_with_a_gap_is_no_header(missing, tmp_path):
+    tables = (frame(n, u=np.where((X_OF == 0) & (Y_OF == -1), np.nan, U[n])) for n in range(12))
+    save(tmp_path, (table.to_csv(index=False, na_rep=missing) for table in tables))
+    np.testing.assert_allclose(podleap.open_snapshots(tmp_path).read()[:, 1:], MATRIX[:, 1:])
 
 
 def test_scattered_points_stay_points(tmp_path):

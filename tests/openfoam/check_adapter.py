@@ -55,6 +55,14 @@ def test_a_wake_keeps_its_drag_and_frequency(shedding, recorded, ranks, tmp_path
     assert case.continuity_errors()[1].max() <= recorded.continuity_errors()[0].max()
     assert set(range(120, 761, 20)) <= set(case.reader().time_values)
     assert len(list(case.folder.glob("**/podleap.forecast"))) > 20 * ranks
+    own = case.folder / "postProcessing" / "podleap"
+    log = (own / "log.jsonl").read_bytes()
+    case.call(*case.command(), "-postProcess", "-latestTime")
+    assert (own / "log.jsonl").read_bytes() == log
+    report = podleap.report_run(
+        podleap.load_run(own / "log.jsonl", own / "model"), tmp_path / "page"
+    )
+    assert report["events"]["commit"] == case.log.count("podleap: the state stayed plausible")
 
 
 def test_a_serial_recording_gives_a_model_for_two_ranks(shedding, recorded, tmp_path):

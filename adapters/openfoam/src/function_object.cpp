@@ -70,6 +70,8 @@ class podleapObject : public fvMeshFunctionObject {
 
   template <class Action>
   bool guarded(const Action& action) {
+    if (postProcess) return true;  // No solver is running.
+
     try {
       action();
     } catch (const podleap::Error& error) {

@@ -54,7 +54,10 @@ def _is_unasked_field(
         times is not None and len(variable.shape) == len(largest.shape) and unlike == [len(times)]
     )
     varies = times is None or has_time or is_short or len(times) in variable.shape
-    return varies and not variable.is_line
+    is_one_step = (
+        has_time and variable.dims[0] == "t" and variable.shape[0] == 1 < math.prod(variable.shape)
+    )
+    return varies and (is_one_step or not variable.is_line)
 
 
 def field_variables(

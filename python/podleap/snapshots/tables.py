@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import math
 import re
 from dataclasses import replace
@@ -18,9 +19,8 @@ from podleap.snapshots.steps import Steps
 from podleap.snapshots.variables import SPACE_NAMES, TIME_NAMES, Container
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".vec", ".tec")
-NUMBERS = re.compile(
-    r'^[ \t"]*(?:(?:[-+]?(?:[\d.]++(?:e[-+]?\d+)?|nan|inf))(?:[,; \t"]++|$))++$', re.I | re.M
-)
+# A row of data begins with two numbers. What follows them may be missing.
+ROW = re.compile(r'^[ \t",;]*(?:[-+]?[\d.]++(?:e[-+]?\d+)?(?:[,; \t"]++|$)){2}.*', re.I | re.M)
 
 
 def _parse(path: Path) -> tuple[list[str], Matrix, float | None]:
@@ -28,9 +28,7 @@ def _parse(path: Path) -> tuple[list[str], Matrix, float | None]:
     import pandas as pd
 
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    first = next(
-        (row for row in NUMBERS.finditer(text) if re.search(r"\S[,; \t]+\S", row[0])), None
-    )
+    first = ROW.search(text)
     if first is None:
         raise Error(
             f"{path} has no row of numbers. Save a table as UTF-8 text, or give --shape, --dtype "
@@ -45,22 +43,18 @@ def _parse(path: Path) -> tuple[list[str], Matrix, float | None]:
         if tecplot and re.search(r"=\s*BLOCK", head, re.I):
             rows = np.array(body.replace(",", " ").split(), float).reshape(len(names), -1).T
         else:
-            table = pd.read_csv(
-                io.StringIO(body if separator == "," else body.replace(",", ".")),
-                sep=separator,
-                header=None,
-                skipinitialspace=True,
-                dtype=float,
-            )
-            closed = row[-1] in ",;" and table.iloc[:, -1].isna().all()
-            rows = table.to_numpy()[:, : -1 if closed else None]
+            cells = io.StringIO(body if separator == "," else body.replace(",", "."))
+            table = pd.read_csv(cells, sep=separator, header=None, skipinitialspace=True)
+            filled = table.apply(pd.to_numeric, errors="coerce").notna().any().to_numpy()
+            rows = table.loc[:, filled].dropna(how="all").to_numpy(float)
     except ValueError as failure:
         raise Error(f"{path} is not one table of numbers: {failure}") from None
     for line in [] if tecplot else reversed(head.splitlines()):
-        bare = re.sub(r"\s*(\[.*?\]|\(.*?\))", "", line).strip("#%; \t,")
-        cells = re.split(separator, bare)
-        if len(cells) == rows.shape[1] and (not names or _places(cells)):
-            names = cells
+        labels = re.split(separator, re.sub(r" *(\[.*?\]|\(.*?\))", "", line).strip("#% "))
+        if len(labels) == len(filled):
+            labels = list(itertools.compress(labels, filled))
+        if len(labels) == rows.shape[1] and (not names or _places(labels)):
+            names = labels
     time = re.search(r"SOLUTIONTIME\s*=\s*([-+\d.e]+)", head, re.I)
     return [_plain(name) for name in names], rows, float(time[1]) if time else None
 
