@@ -26,8 +26,8 @@ def _opened(path: Path) -> Iterator[h5py.File]:
     """Without a lock, unless this program has the file open: HDF5 allows it only one way."""
     for handle in h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_FILE):
         same = False
-        with suppress(OSError):
-            same = path.samefile(os.fsdecode(handle.name))
+        with suppress(OSError, RuntimeError):  # A file in memory has no descriptor.
+            same = os.path.samestat(os.fstat(handle.get_vfd_handle()), path.stat())
         if same:
             yield h5py.File(handle)
             return
@@ -65,7 +65,9 @@ def _variable(file: h5py.File, name: str, path: Path, dims: tuple[str, ...] = ()
         read,
         labels if any(labels) else (),
         {label: scale[()] for label, scale in zip(labels, attached, strict=True) if scale},
-        role="auxiliary" if dataset.is_scale else "",
+        role="auxiliary"
+        if dataset.is_scale or dataset.attrs.get("MATLAB_class") == b"logical"
+        else "",
         problem=_missing_source(dataset),
     )
 
