@@ -16,6 +16,22 @@
 
 namespace podleap {
 
+namespace {
+
+std::vector<Index> lengths_of(const std::string& name,
+                              const std::vector<std::vector<double>>& axes) {
+  std::vector<Index> lengths;
+  lengths.reserve(axes.size());
+  for (const auto& axis : axes) {
+    lengths.push_back(std::ssize(axis));
+    if (std::ranges::all_of(axis, [](double value) { return std::isfinite(value); })) continue;
+    refuse("field ", in_quotes(name), ": a coordinate is not finite.");
+  }
+  return lengths;
+}
+
+}  // namespace
+
 struct Recorder::Implementation {
   StateMap& state;
   std::filesystem::path path;
@@ -97,13 +113,7 @@ struct Recorder::Implementation {
     for (const auto& [name, axes] : coordinates) {
       const Binding* cloud = cloud_of(name);
       if (cloud == nullptr && !state.comm().is_root()) continue;
-      std::vector<Index> shape;
-      shape.reserve(axes.size());
-      for (const auto& axis : axes) {
-        shape.push_back(std::ssize(axis));
-        if (std::ranges::all_of(axis, [](double value) { return std::isfinite(value); })) continue;
-        refuse("field ", in_quotes(name), ": a coordinate is not finite.");
-      }
+      const std::vector<Index> shape = lengths_of(name, axes);
       if (cloud != nullptr) {
         if (shape.size() <= 3 && shape == std::vector(shape.size(), cloud->points())) continue;
         refuse("field ", in_quotes(name), " has ", cloud->points(),

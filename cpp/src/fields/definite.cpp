@@ -25,7 +25,10 @@ void SmallestEigenvalues::add(const StateMap& state, const std::vector<Real>& sl
   for (const StateMap::Block& block : state.blocks()) {
     if (!state.bindings()[block.binding].is_polymer()) continue;
     state.pick(block, slab.data(), *buffer);
-    add({buffer->data(), StateMap::block_points, block.components, block.count});
+    add({.values = buffer->data(),
+         .stride = StateMap::block_points,
+         .components = block.components,
+         .count = block.count});
   }
 }
 

@@ -113,9 +113,10 @@ std::optional<Reason> CouplerState::observe(double time) {
   if (!finite && !on_probation)
     refuse("the state at t = ", time, " is too large to project. Has the solver blown up?");
   std::optional<Reason> setback;
-  if (flagged(failing) || !finite) setback = Reason("blown_up");
+  const bool blown_up = flagged(failing) || !finite;
+  if (blown_up) setback = Reason("blown_up");
   if (flagged(rejecting)) setback = Reason("rejected");
-  if (flagged(failing) || !finite) std::ranges::fill(sums_, 0);
+  if (blown_up) std::ranges::fill(sums_, 0);
 
   event.start = event.time = time;
   event.coefficients.assign(sums_.begin(), sums_.begin() + modes);

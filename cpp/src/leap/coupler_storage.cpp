@@ -53,14 +53,22 @@ void CouplerState::check_checkpoint(const Folder& folder, const Json& section) {
     check_against(state.layout(), Layout::from_manifest(section), name);
 }
 
+namespace {
+
+/// In format version 1, a run had no Coupler while it was recording.
+std::optional<Moments> moments_alone(const Folder& folder, const StateMap& state, bool has_model) {
+  auto kept = Moments::read(folder, state);
+  if (!kept || has_model) refuse("checkpoint ", folder.path(), " was saved without a Coupler.");
+  return kept;
+}
+
+}  // namespace
+
 void CouplerState::restore(const Folder& folder) {
   check();
   const Json& section = folder.manifest().at("coupler");
   if (section.is_null()) {
-    // In format version 1, a run had no Coupler while it was recording.
-    auto kept = Moments::read(folder, state);
-    if (!kept || model) refuse("checkpoint ", folder.path(), " was saved without a Coupler.");
-    moments = std::move(kept);
+    moments = moments_alone(folder, state, model != nullptr);
     return;
   }
   state.comm().together([&] { check_checkpoint(folder, section); });

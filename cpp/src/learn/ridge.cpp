@@ -66,6 +66,7 @@ class Regression {
     }
     const Matrix matrix = transposed_times(damped, vectors_);
     std::vector<float> values;
+    values.reserve(matrix.values.size() + matrix.rows);
     for (Index n = 0; n < std::ssize(matrix.values); ++n)
       values.push_back(static_cast<float>(matrix.values[n] * gains_[n % matrix.columns]));
     for (Index row = 0; row < matrix.rows; ++row)

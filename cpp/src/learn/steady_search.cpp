@@ -85,7 +85,8 @@ bool SteadySearch::oscillates(const LinearMap& map) {
     draft_.rest = std::min<Index>(++draft_.oscillations / 4, 32);
     draft_.calm_needed = calm_fits + std::min<Index>(draft_.oscillations / 2, 12);
   }
-  return draft_.calm_needed > 0 && --draft_.calm_needed > 0;
+  if (draft_.calm_needed > 0) --draft_.calm_needed;
+  return draft_.calm_needed > 0;
 }
 
 bool SteadySearch::has_arrived(const Context& context, const LinearMap& map) {
@@ -172,7 +173,6 @@ SteadySearch::Step SteadySearch::decide(const Context& context, const StateSketc
     draft_.setbacks = 0;
     draft_.trust = std::min(2 * draft_.trust, 1.0);
   }
-  const Step idle = on_probation ? Step::keep : Step::watch;
   // Fields that stop dead are not the solver's any more. A converging one slows down first.
   if (step == 0 && (draft_.extent == 0 || draft_.last_step > std::sqrt(context.epsilon)) &&
       !on_probation)
@@ -183,10 +183,19 @@ SteadySearch::Step SteadySearch::decide(const Context& context, const StateSketc
     if (between(state, draft_.before_leap) <= context.tolerance) return Step::settled;
     draft_.settled = false;
   }
-  if (draft_.rest > 0)
-    return --draft_.rest, draft_.calm_needed > 0 && draft_.oscillations > 0 && !on_probation
-                              ? Step::oscillating
-                              : idle;
+  return search(context, state, on_probation);
+}
+
+/// Once the latest sample has joined the pairs.
+SteadySearch::Step SteadySearch::search(const Context& context, const Sketch& state,
+                                        bool on_probation) {
+  const Step idle = on_probation ? Step::keep : Step::watch;
+  const double step = draft_.last_step;
+  if (draft_.rest > 0) {
+    --draft_.rest;
+    return draft_.calm_needed > 0 && draft_.oscillations > 0 && !on_probation ? Step::oscillating
+                                                                              : idle;
+  }
   if (draft_.pairs < fewest_pairs) return idle;
 
   const LinearMap map = fit(context);

@@ -97,6 +97,7 @@ class SteadySearch {
   [[nodiscard]] LinearMap fit(const Context& context) const;
   [[nodiscard]] bool oscillates(const LinearMap& map);
   [[nodiscard]] bool has_arrived(const Context& context, const LinearMap& map);
+  Step search(const Context& context, const Sketch& state, bool on_probation);
   Step plan_leap(const LinearMap& map);
 
   Memory memory_, draft_;

@@ -145,6 +145,7 @@ StreamingPod::Mixing StreamingPod::decompose(const Products& products, Index mod
   const auto shift = snapshots.centre();
   const Matrix covariance = transposed_times(snapshots, snapshots);
   std::vector<double> variances;
+  variances.reserve(products.grams.size());
   for (std::size_t group = 0; group < products.grams.size(); ++group)
     variances.push_back(std::max(dot(covariance.values, products.grams[group].values) +
                                      share * products.cut_off[group],
