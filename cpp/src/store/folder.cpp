@@ -91,11 +91,12 @@ Folder::Folder(const fs::path& path, Communicator comm)
   comm_.together([&] {
     const Index checksum_count = std::ssize(checksums_) / checksum_bytes;
     for (const auto& [name, stated] : manifest_->at("arrays").items()) {
+      const fs::path file = member(path_, name + ".npy");
       const Index first = stated.at("first_checksum");
       // A row of a growing array exists once its checksum does.
       const Index rows =
           stated.at("rows").is_null() ? checksum_count - first : stated.at("rows").get<Index>();
-      const Npy npy{.path = member(path_, name + ".npy"),
+      const Npy npy{.path = file,
                     .item_bytes = stated.at("dtype") == "float32" ? 4 : 8,
                     .rows = rows,
                     .columns = stated.at("columns")};
