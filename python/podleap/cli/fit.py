@@ -97,4 +97,5 @@ def fit(
         comm=comm,
     )
     team.on_root(lambda: shutil.rmtree(workspace, ignore_errors=True))
-    say(*describe_model(model), *(describe_notes(data) if isinstance(data, Snapshots) else []))
+    notes = team.on_root(lambda: describe_notes(data) if isinstance(data, Snapshots) else [])
+    say(*describe_model(model), *notes)

@@ -92,21 +92,13 @@ def _clock_of(container: Container, options: Options) -> Variable | None:
     lines = [
         one for one in container.all_named(*TIME_NAMES) if one.is_line and one.dtype.kind in "fiumM"
     ]
-    for one in sorted(lines, key=lambda line: line in _called_t(container)):
-        if one not in _called_t(container):
-            return one
-        if (
-            container.times is None
-            and math.prod(one.shape) > 1
-            and not options.lacks_time_axis
-            and (np.diff(one.values().ravel()) > 0).all()
-        ):
-            return one
-    return None
-
-
-def _called_t(container: Container) -> list[Variable]:
-    return [one for path, one in container.variables.items() if path.rpartition("/")[2] == "T"]
+    doubtful = [one for path, one in container.variables.items() if path.rpartition("/")[2] == "T"]
+    if certain := [one for one in lines if one not in doubtful]:
+        return certain[0]
+    if container.times is not None or options.lacks_time_axis:
+        return None
+    series = (one for one in lines if math.prod(one.shape) > 1)
+    return next((one for one in series if (np.diff(one.values().ravel()) > 0).all()), None)
 
 
 def _times_of(container: Container, clock: Variable | None) -> Array | None:
