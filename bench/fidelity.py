@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 
 import podleap
-from flows import FOLDER, MODELS, model, reference
+from flows import FOLDER, MODELS, coefficients_of, model, reference
 from podleap.forecasters.series import cut
 from podleap.metrics.likeness import likeness
-from podleap.results.comparison import Reference
 
 STEPS, SEEDS, STARTS, MEMBERS = 12000, 5, 200, 16
 
@@ -22,12 +21,12 @@ STEPS, SEEDS, STARTS, MEMBERS = 12000, 5, 200, 16
 def model_and_truth(name: str) -> tuple[podleap.Model, np.ndarray]:
     if name in MODELS:
         fitted, data = model(name), podleap.open_snapshots(reference(name))
-        return fitted, Reference.of(data, fitted).coefficients
+        return fitted, coefficients_of(data, fitted)
     data, path = podleap.open_snapshots(name), FOLDER / f"{Path(name).stem}-model"
     if not path.exists():
         podleap.fit(data, split=(0.525, 0.075, 0.4), output=path)
     fitted = podleap.load(path)
-    return fitted, Reference.of(data, fitted).coefficients[fitted.spans[0][2] :]
+    return fitted, coefficients_of(data, fitted)[fitted.spans[0][2] :]
 
 
 def energy_scores(fitted: podleap.Model, truth: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ import numpy as np
 
 import podleap
 from podleap.jet import Case, Jet, load_case
+from podleap.metrics.projection import project_rows
+from podleap.sweep import Sweep
 
 FOLDER = Path(sys.argv[1])
 CHAOTIC, PERIODIC, SPATIAL = map(load_case, ("jet2d", "jet2d-periodic", "jet3d"))
@@ -107,6 +109,10 @@ def reference(name: str) -> Path:
     return recording(
         f"{name.partition('-')[0]}-reference", flow, snapshots, 100 if flow is SPATIAL else 200
     )
+
+
+def coefficients_of(data: podleap.Snapshots, fitted: podleap.Model) -> np.ndarray:
+    return project_rows(fitted, data, np.arange(len(data)), Sweep())
 
 
 def spun_up(case: Case, seed: int, kind: type[Jet] = Jet) -> Jet:

@@ -11,10 +11,9 @@ import time
 import numpy as np
 
 import podleap
-from flows import CHAOTIC, MODELS, PERIODIC, model, reference, spun_up
+from flows import CHAOTIC, FOLDER, MODELS, PERIODIC, model, reference, spun_up
 from podleap.jet import Case, Jet
-from podleap.metrics.jet import JetAxes
-from podleap.results.comparison import EQUAL_COST, HYBRID, TRAINING, Reference, compare
+from podleap.results.samples import EQUAL_COST, HYBRID, TRAINING
 
 
 def velocity(jet: Jet) -> np.ndarray:
@@ -44,8 +43,8 @@ def periodic() -> None:
 
 def chaotic(name: str, lengths: tuple[int, ...], seeds: range) -> None:
     case, fitted = MODELS[name][0], model(name)
-    truth, interval = Reference.of(podleap.open_snapshots(reference(name)), fitted), fitted.interval
-    axes = JetAxes(0, 1, (2,) if case.grid.z_cells > 1 else (), 6)
+    interval, span = fitted.interval, (2,) if case.grid.z_cells > 1 else ()
+    axes = {"streamwise": 0, "cross_stream": 1, "homogeneous": span, "jet_end": 6}
     print(fitted.name, fitted.manifest["cost"])
     for snapshots in lengths:
         tables = []
@@ -59,8 +58,16 @@ def chaotic(name: str, lengths: tuple[int, ...], seeds: range) -> None:
                 interval * run.summary["equal_cost_snapshots"],
                 settings={"leap_snapshots": 0},
             )
-            comparison, cost = compare(run, control, truth, axes), fitted.manifest["cost"]
-            tables.append(comparison.table)
+            report = podleap.report_run(
+                run,
+                FOLDER / f"{name}-report",
+                control=control,
+                reference=reference(name),
+                overwrite=True,
+                **axes,
+            )
+            tables.append(report["statistics"])
+            cost = fitted.manifest["cost"]
             each = control.summary["dns_seconds_per_snapshot"]
             training = each * cost["snapshots"] + cost["fit_seconds"]
             print(
@@ -68,7 +75,7 @@ def chaotic(name: str, lengths: tuple[int, ...], seeds: range) -> None:
                 f"{snapshots * each / (seconds + training):.2f}x with training;",
                 run.summary["events"],
                 percentages(tables[-1][HYBRID]["difference"]),
-                {key: round(value, 2) for key, value in comparison.likeness[HYBRID].items()},
+                {key: round(value, 2) for key, value in report["likeness"][HYBRID].items()},
                 flush=True,
             )
         for row in (HYBRID, EQUAL_COST, TRAINING):

@@ -9,16 +9,15 @@ import time
 import numpy as np
 
 import podleap
-from flows import CHAOTIC, FOLDER, reference, spun_up
+from flows import CHAOTIC, FOLDER, coefficients_of, reference, spun_up
 from podleap.metrics.likeness import likeness
-from podleap.results.comparison import Reference
 from podleap.snapshots import Snapshots
 
 INTERVAL, LEARNT, LENGTH = CHAOTIC.time.interval, 1000, 12000
 
 
 def held_energy(model: podleap.Model, data: Snapshots) -> float:
-    coefficients = Reference.of(data, model).coefficients
+    coefficients = coefficients_of(data, model)
     return float(np.square(coefficients).sum() / model.manifest["pod"]["total_energy"])
 
 
@@ -46,8 +45,8 @@ for seed in map(int, sys.argv[2:] or [21]):
     exact = podleap.compute_pod(data, model.modes).energy[-1]
     print(f"  its modes hold {held_energy(model, data):.2%} of the energy, exact ones {exact:.2%}")
 
-    truth = Reference.of(podleap.open_snapshots(reference("jet2d")), model).coefficients
-    recorded = Reference.of(data, model).coefficients
+    truth = coefficients_of(podleap.open_snapshots(reference("jet2d")), model)
+    recorded = coefficients_of(data, model)
     run = podleap.run_hybrid(jet, model, jet.time + LENGTH * INTERVAL, progress=False)
     hybrid = run.stages[0].log.coefficients
     np.savez(folder / "coefficients", hybrid=hybrid, training=recorded, truth=truth)

@@ -7,9 +7,10 @@ import podleap
 from podleap.layout import FieldLayout, Layout
 from podleap.metrics.errors import HorizonErrors, collocated, horizon_of_skill
 from podleap.metrics.flow import FlowStatistics
-from podleap.metrics.jet import JetAxes, jet_profile
+from podleap.metrics.jet import JetAxes, jet_profiles
 from podleap.metrics.moments import Moments
 from podleap.metrics.spectra import spectrum
+from podleap.sweep import Sweep
 from toy import Toy, exact
 
 
@@ -23,7 +24,10 @@ def test_centreline_and_thickness_of_a_bickley_jet(direction):
     peak, width = direction * x ** (-1 / 3), 0.3 * x ** (2 / 3)
     plane = peak / np.cosh((y[:, None] - 0.7) / width) ** 2
     field = FieldLayout("u", (4, 400, 9), coordinates=[list(z), list(y), list(x)])
-    profile = jet_profile(plane * (1 + 0.5 * np.cos(z))[:, None, None], field, JetAxes(2, 1, (0,)))
+    mean = (plane * (1 + 0.5 * np.cos(z))[:, None, None]).reshape(1, -1)
+    (profile,) = jet_profiles(
+        field, JetAxes(2, 1, (0,)), 1, lambda _, points: mean[:, points], Sweep(memory=1 << 20)
+    )
     np.testing.assert_allclose(profile.centreline, peak, rtol=1e-3)
     np.testing.assert_allclose(profile.thickness, width * np.arccosh(np.sqrt(2)), rtol=1e-3)
 
@@ -37,7 +41,7 @@ def test_a_spectrum_finds_a_tone_and_its_variance():
 
 
 def test_eps_of_a_constant_error_grows_like_the_root_of_n():
-    errors = HorizonErrors(np.array([1.0, 3.0]))
+    errors = HorizonErrors(np.array([0.25, 0.75]))
     for steps in (4, 5):
         errors.add([np.tile([3.0, 0.6], (steps, 1)), np.tile([4.0, 0.8], (steps, 1))])
     np.testing.assert_allclose(errors.eps, (5 + 3 * 1) / 4 * np.sqrt(np.arange(1, 10)))
@@ -53,10 +57,17 @@ def test_staggered_components_meet_at_the_centres():
     assert v[0, 0].tolist() == [0.5, 1.5, 2.5, 3.5]
 
 
+def evenly_weighted(layout):
+    def weights(field, points):
+        return np.ones((1, points.stop - points.start))
+
+    return FlowStatistics(layout, weights, None, Sweep(memory=1 << 20))
+
+
 def test_the_sampling_error_of_independent_snapshots():
     samples = 10 + np.random.default_rng(0).normal(size=(8, 50, 2000))
-    errors = FlowStatistics(Layout([FieldLayout("u", (2000,))]), np.ones(2000)).sampling_errors(
-        [Moments.of(one) for one in samples]
+    errors = evenly_weighted(Layout([FieldLayout("u", (2000,))])).sampling_errors(
+        8, lambda _, points: [Moments.of(one[:, points]) for one in samples]
     )
     assert errors["mean_field"] == pytest.approx(0.1 / np.sqrt(400), rel=0.05)
     assert errors["rms_field"] == pytest.approx(1 / np.sqrt(2 * 400), rel=0.05)
@@ -76,8 +87,10 @@ def test_a_hybrid_runs_statistics_are_those_of_the_flow(toy_model):
     assert (run.moments.count, run.dns.count) == (400, np.sum(~run.stages[0].log.rom))
     np.testing.assert_allclose(run.moments.mean, states.mean(axis=0).ravel(), atol=1e-4)
     np.testing.assert_allclose(run.moments.variance, states.var(axis=0).ravel(), atol=1e-4)
-    trace = FlowStatistics(run.layout, np.ones(120)).mean_trace(run.moments)
-    assert trace == pytest.approx(
+    (summary,) = evenly_weighted(run.layout).summarise(
+        1, lambda *stretch: [run.solver_moments(*stretch) + run.rom_moments(*stretch)], 0
+    )
+    assert summary.mean_trace == pytest.approx(
         (states[:, 2] ** 2 + 2 * states[:, 3] ** 2 + states[:, 4] ** 2).mean(), rel=1e-5
     )
 

@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import podleap
 from podleap.hybrid import read_log
-from ranks import command, message_of
+from ranks import message_of
 from toy import INTERVAL, Toy, exact
 
 HOLDER = """
@@ -65,13 +64,6 @@ def test_within_a_program_the_later_recorder_takes_over(tmp_path):
     assert "has taken over" in message_of(lambda: first.record(1))
     second.record(2)
     assert len(podleap.open_snapshots(tmp_path / "run").read()) == 3
-
-
-@pytest.mark.parametrize("name", ["export", "forecast", "evaluate", "report"])
-def test_serial_commands_refuse_a_launcher(name, toy_model, toy_recording, tmp_path):
-    done = command(name, toy_model, toy_recording, "-o", tmp_path / "out", ranks=2, check=False)
-    assert f"{name} runs on one process" in done.stderr
-    assert (done.returncode, list(tmp_path.iterdir())) == (1, [])
 
 
 def test_a_restart_of_the_hosts_own_keeps_its_sampling_times_and_is_reported(toy_model, tmp_path):

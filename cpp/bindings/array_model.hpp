@@ -19,11 +19,11 @@ inline std::string describe_shapes(const py::dict& shapes) {
   return parts.empty() ? "none" : joined(parts, ", ");
 }
 
-/// Takes and gives whole fields by name, singly or stacked.
+/// Takes and gives whole fields by name, singly or stacked. On several ranks it only rolls out.
 class ArrayModel : public Model {
  public:
-  ArrayModel(const std::filesystem::path& path, const std::string& engine)
-      : Model(path, MPI_COMM_NULL, engine_named(engine)) {
+  ArrayModel(const std::filesystem::path& path, const std::string& engine, const py::object& comm)
+      : Model(path, communicator_of(comm), engine_named(engine)) {
     for (const FieldLayout& field : fields()) keys_.emplace_back(field.name);
   }
 

@@ -56,9 +56,18 @@ struct CheckpointContents {
                ? std::nullopt
                : std::optional(coupler().at("log_length").get<Index>());
   }
-  [[nodiscard]] py::tuple moments() const {
-    const StateMap whole(Layout::from_manifest(bound()));
-    return describe_moments(Moments::read(folder, whole), whole);
+  /// The count; and for the mean and the variance, the array, its row and each field's column.
+  [[nodiscard]] py::tuple moment_rows() const {
+    const auto stored = StoredMoments::in(folder);
+    const Index count = stored ? stored->counts[0] : 0;
+    py::list rows;
+    for (int n = 0; n < 2 && stored && count > 0; ++n) {
+      const auto& [array, number, layout] = stored->rows[n];
+      py::dict columns;
+      for (const FieldLayout& field : layout.fields) columns[py::str(field.name)] = field.offset;
+      rows.append(py::make_tuple(array, number, columns));
+    }
+    return py::make_tuple(count, rows);
   }
 
   Folder folder;
@@ -165,7 +174,7 @@ void define_coupling(py::module_& module) {
       .def_property_readonly(
           "notes", [](const CheckpointContents& self) { return self.folder.read_file("notes"); })
       .def_property_readonly("log_length", &CheckpointContents::log_length)
-      .def("moments", &CheckpointContents::moments);
+      .def("moment_rows", &CheckpointContents::moment_rows);
   define_coupler(module);
 
   define_sampler<Recorder>(module, "Recorder", "Writes a host's fields into a recording.")

@@ -46,7 +46,8 @@ py::array_t<double> roll_out(const Contiguous<double>& history, Index steps, con
 
 void define_model(py::module_& module) {
   py::class_<ArrayModel, HostFields>(module, "ArrayModel")
-      .def(py::init<const std::filesystem::path&, const std::string&>(), "path"_a, "engine"_a)
+      .def(py::init<const std::filesystem::path&, const std::string&, const py::object&>(),
+           "path"_a, "engine"_a, "comm"_a = py::none())
       .def("set", &set_from_python<ArrayModel>, "key"_a, "value"_a)
       .def("project", &ArrayModel::project_arrays, "fields"_a)
       .def("reconstruct_into", &ArrayModel::reconstruct_into, "coefficients"_a, "fields"_a)

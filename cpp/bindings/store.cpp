@@ -77,7 +77,13 @@ void define_store(py::module_& module) {
           },
           "name"_a, "rows"_a, "comm"_a = py::none(),
           "Collective. Each rank reads a share of the columns.")
-      .def("verify", &Folder::verify);
+      .def("keep_open", &Folder::keep_open, "name"_a)
+      .def(
+          "verify",
+          [](const Folder& folder, const py::object& comm) {
+            folder.verify(Communicator(communicator_of(comm)));
+          },
+          "comm"_a = py::none(), "Collective. Each rank reads a share of all arrays.");
 
   py::class_<FolderWriter>(module, "FolderWriter")
       .def(py::init([](const fs::path& path, const py::object& comm, bool overwrite) {

@@ -40,6 +40,10 @@ class FieldLayout:
     def points(self) -> slice:
         return slice(self.offset, self.offset + self.size)
 
+    def in_vector(self, points: slice) -> slice:
+        """Where a stretch of its own points lies in the reduced vector."""
+        return slice(self.offset + points.start, self.offset + points.stop)
+
     @property
     def multiplicity(self) -> int:
         """How often its component occurs in the tensor."""
@@ -132,10 +136,6 @@ class Layout(Mapping[str, FieldLayout]):
         tensor = polymer_conformation(root, polymer[0].extensibility, floor).astype(root.dtype)
         tensor[np.isnan(root)] = np.nan
         return {f"C{one.polymer}": values for one, values in zip(polymer, tensor, strict=True)}
-
-    def reorder(self, vector: Array, source: Layout) -> Array:
-        """A vector of the same fields in the order of `source`, in this layout's order."""
-        return np.concatenate([vector[source[name].points] for name in self])
 
     def pieces(self, points: slice) -> Iterator[tuple[FieldLayout, slice]]:
         """The fields that a range of the vector meets, each with its part of that range."""

@@ -14,8 +14,10 @@ from numpy.typing import ArrayLike
 from podleap import _core
 from podleap._core import Error
 from podleap.arrays import Array, Matrix
-from podleap.layout import Layout
+from podleap.layout import FieldLayout, Layout
 from podleap.outputs import PathLike
+from podleap.parallel import Team
+from podleap.sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +32,7 @@ class Model:
     def __init__(self, path: PathLike, engine: str = "auto", keep: object = None) -> None:
         self._folder = _core.Folder(path)
         self._folder.expect_kind("model")
-        self._engine = engine
+        self._engine, self._is_verified = engine, False
         self._keep = path, keep  # Either may own a temporary folder.
         self.path = Path(self._folder.path)
         self.manifest: dict[str, Any] = json.loads(self._folder.manifest)
@@ -57,12 +59,10 @@ class Model:
 
     def plot(self) -> Figure:
         """The spectrum and the leading modes."""
-        from podleap.pages.pod import SHOWN_MODES, pod_figure
+        from podleap.pages.pod import pod_figure
 
-        modes = self.array("modes", slice(SHOWN_MODES))
-        if self._masked:
-            modes[:, self.array("mask")[0] > 0] = np.nan
-        return pod_figure(self.layout, self.singular_values, self.energy, modes)
+        self.verify()
+        return pod_figure(self.layout, self.singular_values, self.energy, self.leading, Sweep())
 
     @cached_property
     def _kernels(self) -> _core.ArrayModel:
@@ -104,12 +104,29 @@ class Model:
         first, end, _ = rows.indices(self._folder.rows(name))
         return self._folder.read(name, first, end - first)
 
-    def modes_at(self, field: str, point: int) -> Matrix:
-        """Every mode's value at one point of a field, counted in C order."""
-        column = self.layout[field].offset + point
-        return self._folder.read_block("modes", list(range(self.modes)), column, 1)[:, 0].astype(
-            float
-        )
+    def verify(self, team: Team | None = None) -> None:
+        """Reads the whole folder, once. With a team it is collective."""
+        if not self._is_verified:
+            self._folder.verify(team.comm if team else None)
+        self._is_verified = True
+
+    def stretch(
+        self, name: str, field: FieldLayout, points: slice, rows: slice = slice(None)
+    ) -> Array:
+        """A stored array on a stretch of the field of that name. Call `verify` first."""
+        columns = self.layout[field.name].in_vector(points)
+        chosen = list(range(self._folder.rows(name))[rows])
+        return self._folder.read_block(name, chosen, columns.start, columns.stop - columns.start)
+
+    def mask(self, field: FieldLayout, points: slice) -> Array:
+        if "mask" not in self.manifest["arrays"]:
+            return np.zeros(points.stop - points.start, bool)
+        return np.asarray(self.stretch("mask", field, points)[0] > 0)
+
+    def leading(self, count: int, field: FieldLayout, points: slice) -> Array:
+        """The first modes on a stretch, with NaN where masked."""
+        modes = self.stretch("modes", field, points, slice(count))
+        return np.where(self.mask(field, points), np.nan, modes)
 
     @property
     def spans(self) -> list[tuple[int, int, int]]:
@@ -188,6 +205,15 @@ class Model:
     def conformation(self, fields: Mapping[str, Array]) -> dict[str, Array]:
         """Cxx, Cxy, ... from the fields Sxx, Sxy, ..., made valid as they are for a solver."""
         return self.layout.conformation(fields, self.manifest["polymer_floor"])
+
+
+def load_together(path: PathLike, team: Team, engine: str = "auto") -> Model:
+    """Collective. For rollouts and stretches, not whole fields. The ranks share verifying it."""
+    with team.together():
+        model = Model(path, engine)
+    model._kernels = _core.ArrayModel(model.path, engine, team.comm)
+    model._is_verified = True
+    return model
 
 
 def load(

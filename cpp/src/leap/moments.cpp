@@ -34,23 +34,32 @@ void Moments::end_probation(bool keep) {
   merge(rows[0], rows[1], added / static_cast<double>(counts[0]), rows[2], rows[3]);
 }
 
-std::optional<Moments> Moments::read(const Folder& checkpoint, const StateMap& state) {
+std::optional<StoredMoments> StoredMoments::in(const Folder& checkpoint) {
   const Json& manifest = checkpoint.manifest();
   const Layout carried = Layout::from_manifest(manifest.at("host").at("carried"));
   const bool old = carried.find(text(moments_in_version_1, 0)) != nullptr;
   if (!old && !checkpoint.has("moments")) return {};
   const Json section =
       old ? parse_json(checkpoint.read_file("notes"), checkpoint.path()) : manifest.at("coupler");
-  Moments moments{.sums = {}, .counts = section.at(old ? "counts" : "moment_counts")};
-  moments.sums.follow(state);
+  StoredMoments found{.counts = section.at(old ? "counts" : "moment_counts"), .rows = {}};
   for (Index row = 0; row < 4; ++row) {
     Layout stored = Layout::from_manifest(old ? manifest.at("host").at("bound") : section);
     const FieldLayout* holder = carried.find(text(moments_in_version_1, row));
     for (FieldLayout& field : stored.fields) field.offset += holder == nullptr ? 0 : holder->offset;
-    moments.sums.rows.push_back(
-        FolderRows(checkpoint, stored)
-            .row<double>(old ? "carried" : "moments", old ? 0 : row, state));
+    found.rows.push_back({.array = old ? "carried" : "moments",
+                          .number = old ? 0 : row,
+                          .layout = std::move(stored)});
   }
+  return found;
+}
+
+std::optional<Moments> Moments::read(const Folder& checkpoint, const StateMap& state) {
+  const auto stored = StoredMoments::in(checkpoint);
+  if (!stored) return {};
+  Moments moments{.sums = {}, .counts = stored->counts};
+  moments.sums.follow(state);
+  for (const auto& [array, number, layout] : stored->rows)
+    moments.sums.rows.push_back(FolderRows(checkpoint, layout).row<double>(array, number, state));
   return moments;
 }
 

@@ -8,6 +8,19 @@
 
 namespace podleap {
 
+/// Where a checkpoint keeps the rows of `Moments`.
+struct StoredMoments {
+  struct Row {
+    std::string array;
+    Index number;
+    Layout layout;
+  };
+  std::array<Index, 2> counts;
+  std::vector<Row> rows;
+
+  static std::optional<StoredMoments> in(const Folder& checkpoint);
+};
+
 /// The mean and variance, at each point, of the snapshots that the solver itself computed.
 struct Moments {
   /// The rows are the mean and variance of the snapshots that stand, then of those on probation.

@@ -237,19 +237,19 @@ void Folder::verify_rows(const std::string& name, const std::vector<Index>& rows
   for (std::size_t n = 0; n < rows.size(); ++n) compare(name, rows[n], {sums[n]});
 }
 
-void Folder::verify() const {
+void Folder::verify(const Communicator& comm) const {
   // The arrays are laid end to end, smallest first, so that a rank's share meets few files.
   std::multimap<Index, std::string> by_size;
   Index total = 0;
   for (const auto& [name, entry] : arrays_)
     total += by_size.emplace(entry.npy.rows * entry.npy.columns, name)->first;
-  const Slab::Run share = reading_share(total, comm_);
+  const Slab::Run share = reading_share(total, comm);
   for (Index start = 0; const auto& sized : by_size) {
     const Npy& npy = array(sized.second);
     const Index first = std::max<Index>(share.first - start, 0),
                 end = std::min(share.first + share.count - start, sized.first);
     std::vector<std::uint64_t> sums(npy.rows);
-    comm_.together([&] {
+    comm.together([&] {
       if (first >= end) return;
       const auto file = npy.reader();
       for (Index at = first; at < end;) {
@@ -259,11 +259,11 @@ void Folder::verify() const {
         at += count;
       }
     });
-    comm_.sum(sums);
+    comm.sum(sums);
     compare(sized.second, 0, sums);
     start += sized.first;
   }
-  comm_.on_root([&] {
+  comm.on_root([&] {
     for (const auto& file : manifest_->at("files").items()) std::ignore = read_file(file.key());
   });
 }

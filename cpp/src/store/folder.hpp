@@ -51,7 +51,8 @@ class Folder {
   void keep_open(const std::string& name);
 
   /// Collective. Checks every byte, sharing the work.
-  void verify() const;
+  void verify() const { verify(comm_); }
+  void verify(const Communicator& comm) const;
 
  private:
   struct Entry {

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
-
-SERIAL_COMMANDS = ("evaluate", "export", "forecast", "report")
 
 Output = Annotated[Path, Option("--output", "-o", help="Where the result goes.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
@@ -33,23 +31,16 @@ Recipe = Annotated[str, Option(help="default, or authors for the paper's.")]
 Epochs = Annotated[int | None, Option(help="Replaces the recipe's number.")]
 Modes = Annotated[int | None, Option(help="How many POD modes; 25 by default.")]
 Energy = Annotated[float | None, Option(help="In place of --modes: their share of the energy.")]
-Memory = Annotated[str, Option(help="Each rank's budget for blocks of snapshots.")]
+Memory = Annotated[str, Option(help="Each rank's budget for blocks of fields.")]
 Device = Annotated[str, Option(help="Where to train, such as cpu or cuda.")]
 Window = Annotated[int | None, Option(help="How many snapshots the forecaster reads.")]
 
 
-def check_launcher(context: Context) -> None:
+def check_launcher() -> None:
     """Before any command imports mpi4py, which starts MPI."""
     from podleap import _core
 
     _core.check_launcher()
-    if context.invoked_subcommand in SERIAL_COMMANDS:
-        from podleap.parallel import launched_ranks
-
-        if launched_ranks() > 1:
-            raise _core.Error(
-                f"{context.invoked_subcommand} runs on one process. Start it without mpiexec."
-            )
 
 
 def world() -> Intracomm:
@@ -62,6 +53,13 @@ def world() -> Intracomm:
         # A rank that waits inside MPI would never get to raise KeyboardInterrupt.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     return MPI.COMM_WORLD
+
+
+def launched_world() -> Intracomm | None:
+    """For commands that need no MPI on one process."""
+    from podleap.parallel import launched_ranks
+
+    return world() if launched_ranks() > 1 else None
 
 
 def running_world() -> Intracomm | None:

@@ -10,6 +10,8 @@ from typer import Argument, BadParameter, Option
 from podleap.cli.option_groups import Given, option_group
 
 if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
     from podleap.model import Model
     from podleap.results import HybridRun
     from podleap.snapshots import Snapshots
@@ -61,7 +63,7 @@ def _is_run(path: Path) -> bool:
         return file.read(9) == b'{"kind":"'
 
 
-def open_run(sources: list[str]) -> HybridRun | None:
+def open_run(sources: list[str], comm: Intracomm | None = None) -> HybridRun | None:
     """If they name a hybrid run's folder or log, and perhaps its model."""
     runs = [source for source in sources if _is_run(Path(source))]
     if not runs:
@@ -70,7 +72,7 @@ def open_run(sources: list[str]) -> HybridRun | None:
         raise BadParameter("name one run or log, and at most its model")
     from podleap.results import load_run
 
-    return load_run(runs[0], *(source for source in sources if source != runs[0]))
+    return load_run(runs[0], *(source for source in sources if source != runs[0]), comm=comm)
 
 
 def open_data(sources: list[str], reading: Given, model: Model | None = None) -> Snapshots:

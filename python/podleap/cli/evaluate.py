@@ -5,7 +5,16 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from podleap.cli.common import Output, Overwrite, Seed, say, say_table, stored_kind
+from podleap.cli.common import (
+    Memory,
+    Output,
+    Overwrite,
+    Seed,
+    launched_world,
+    say,
+    say_table,
+    stored_kind,
+)
 from podleap.cli.data import open_data, reads_snapshots
 from podleap.cli.option_groups import Given, option_group
 
@@ -49,6 +58,7 @@ def evaluate(
     output: Output,
     *,
     seed: Seed = 0,
+    memory: Memory = "1G",
     overwrite: Overwrite = False,
     measuring: Given,
     reading: Given,
@@ -56,17 +66,22 @@ def evaluate(
     """Compare models with simple baselines, on snapshots that they have not seen."""
     from podleap import evaluation
     from podleap.model import Model
+    from podleap.parallel import Team
 
     models = [paths[0], *(path for path in paths[1:] if stored_kind(path) == "model")]
     sources = [path for path in paths if path not in models]
     if not sources:
         raise BadParameter("name the snapshots after the models")
+    with Team(comm := launched_world()).together():
+        data = open_data(sources, reading, Model(models[0]))
     metrics = evaluation.evaluate(
         models,
-        open_data(sources, reading, Model(models[0])),
+        data,
         output,
         **measuring,
         seed=seed,
         overwrite=overwrite,
+        comm=comm,
+        memory=memory,
     )
     say_metrics(metrics, output)

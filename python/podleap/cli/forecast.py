@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from podleap.cli.common import Conformation, Engine, Output, Overwrite, say
+from podleap.cli.common import Conformation, Engine, Memory, Output, Overwrite, launched_world, say
 from podleap.cli.data import Sources, open_data, reads_snapshots
 from podleap.cli.option_groups import Given
 
@@ -23,15 +23,20 @@ def forecast(
     ] = 1,
     engine: Engine = "auto",
     conformation: Conformation = False,
+    memory: Memory = "1G",
     overwrite: Overwrite = False,
     reading: Given,
 ) -> None:
     """Continue the snapshots past their end, into HDF5 and XDMF. --times :N ends them sooner."""
     from podleap.export.hdf5 import TRUNCATED, Target
     from podleap.export.products import export_forecast
-    from podleap.model import load
+    from podleap.model import load_together
+    from podleap.sweep import Sweep
 
-    target = Target(output, overwrite, conformation)
-    opened = load(model, engine)
-    export_forecast(opened, open_data(sources, reading, opened), target, steps, seed, members)
+    sweep = Sweep.given(launched_world(), memory)
+    target = Target(output, overwrite, conformation, sweep)
+    opened = load_together(model, sweep.team, engine)
+    with sweep.team.together():
+        data = open_data(sources, reading, opened)
+    export_forecast(opened, data, target, steps, seed, members)
     say(f"Wrote {steps} snapshots to {output}.", TRUNCATED)

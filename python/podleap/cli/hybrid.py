@@ -58,6 +58,7 @@ def hybrid(
     from podleap.results.report import write_run_report
     from podleap.results.stored import REPORT_FILES, RUN_FILES
     from podleap.snapshots import open_snapshots
+    from podleap.sweep import Sweep
 
     if (model is None and not learn) or not all("=" in change for change in changes or []):
         raise BadParameter("give a model or --learn, and each --set as KEY=VALUE")
@@ -107,6 +108,6 @@ def hybrid(
             scratch=output,
         )
     axes = JetAxes(0, 1, (2,) if setup.grid.z_cells > 1 else (), JET_END) if setup.is_jet else None
-    summary = team.on_root(lambda: write_run_report(output, run, plain, known, axes))
+    summary = write_run_report(output, run, plain, known, axes, Sweep(team))
     team.on_root(lambda: write_json(output / "summary.json", summary))
     say_report(summary, output)

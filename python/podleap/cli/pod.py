@@ -27,7 +27,6 @@ def pod(
     """Show the spectrum and the leading modes of some snapshots, before any fit."""
     from podleap.outputs import check_free, write_json
     from podleap.pages.page import Section, write_page
-    from podleap.pages.pod import SHOWN_MODES, pod_figure
     from podleap.parallel import Team
     from podleap.pod import compute_pod
 
@@ -37,13 +36,12 @@ def pod(
             check_free(output / name, overwrite)
         data = open_data(sources, reading)
     basis = compute_pod(data, modes, energy=energy, comm=comm, memory=memory, progress=True)
-    values, shares, leading = basis.singular_values, basis.energy, basis.whole_modes(SHOWN_MODES)
+    values, shares, figures = basis.singular_values, basis.energy, {"pod": basis.plot()}
     table = [["mode", "singular value", "cumulative energy"]]
     table += [[str(n + 1), f"{values[n]:.6g}", f"{shares[n]:.2%}"] for n in range(len(values))]
     notes = team.on_root(lambda: describe_notes(data))
 
     def write() -> None:
-        figures = {"pod": pod_figure(basis.layout, values, shares, leading)}
         text = "Fields of three axes are cut through the middle of the last."
         sections = [Section("Modes", text, figures=figures), Section("Spectrum", "", table)]
         summary = (

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from podleap.cli.common import Output, Overwrite, say, say_table
+from podleap.cli.common import Memory, Output, Overwrite, launched_world, say, say_table
 from podleap.cli.data import open_run
 from podleap.cli.evaluate import JET_AXES
 from podleap.cli.option_groups import Given, option_group
@@ -43,12 +43,17 @@ def report(
     output: Output,
     *,
     reference: Reference = None,
+    memory: Memory = "1G",
     overwrite: Overwrite = False,
     axes: Given,
 ) -> None:
     """Report the statistics and decisions of your own solver's hybrid run."""
     from podleap.results.report import report_run
 
-    if (run := open_run(sources)) is None:
+    comm = launched_world()
+    if (run := open_run(sources, comm)) is None:
         raise BadParameter(f"{' and '.join(sources)}: found no folder or log of a hybrid run")
-    say_report(report_run(run, output, reference=reference, overwrite=overwrite, **axes), output)
+    summary = report_run(
+        run, output, reference=reference, overwrite=overwrite, comm=comm, memory=memory, **axes
+    )
+    say_report(summary, output)

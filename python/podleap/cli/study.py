@@ -44,14 +44,7 @@ def study(
     models = fit_study(
         data, output, Training(recipe, epochs, seed, device, progress=True), window, team, say
     )
-    metrics = team.on_root(
-        lambda: evaluation.evaluate(
-            models,
-            data,
-            output,
-            **measuring,
-            seed=seed,
-            overwrite=True,
-        )
+    metrics = evaluation.evaluate(
+        models, data, output, **measuring, seed=seed, overwrite=True, comm=team.comm
     )
     say_metrics(metrics, output)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +17,21 @@ from podleap.driving.coupling import OnEvent, Settings, as_list, couple
 from podleap.driving.driver import Driver
 from podleap.driving.recording import CHECKPOINT_EVERY
 from podleap.driving.stepper import Solver, Stepper, naming_checkpoint
-from podleap.layout import Layout
+from podleap.layout import FieldLayout, Layout
 from podleap.metrics.moments import Moments
 from podleap.model import Model
 from podleap.outputs import PathLike, check_same_run, owning, prepare_folder, write_json
 from podleap.parallel import Team
 from podleap.progress import progress_bar
 from podleap.results.run import HybridRun
-from podleap.results.stored import REPORT_FILES, RUN_FILES, RunState, log_path, open_stage
+from podleap.results.stored import (
+    REPORT_FILES,
+    RUN_FILES,
+    RunState,
+    StoredMoments,
+    log_path,
+    open_stage,
+)
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -58,15 +65,29 @@ def _split_options(
     return own, given
 
 
-def _solver_moments(coupler: _core.Coupler, team: Team) -> tuple[Layout, int, Moments | None]:
-    """Collective. Over all points, unless they are too many for one of several ranks."""
+def _solver_moments(
+    coupler: _core.Coupler, team: Team, checkpoint: _core.Checkpoint | None
+) -> tuple[Layout, int, Callable[[FieldLayout, slice], Moments]]:
+    """Collective. Every rank gets all points, unless they are too many and have to stay on disk."""
     fields, count, indices, *mine = coupler._moments()
     layout = Layout.from_manifest(json.loads(fields))
+
+    def refuse(field: FieldLayout, points: slice) -> Moments:
+        raise Error(
+            f"the flow has {layout.size} values, too many for each rank to hold their statistics. "
+            "Give the run an output folder, which keeps them."
+        )
+
     if team.size > 1 and layout.size > MOST_GATHERED:
-        return layout, count, None
+        return layout, count, StoredMoments(Path(checkpoint.path), team) if checkpoint else refuse
     everywhere = np.zeros((2, layout.size))
     everywhere[:, indices] = mine
-    return layout, count, Moments(count, *team.sum(everywhere))
+    whole = team.sum(everywhere)
+
+    def gathered(field: FieldLayout, points: slice) -> Moments:
+        return Moments(count, *whole[:, layout[field.name].in_vector(points)])
+
+    return layout, count, gathered
 
 
 def _state_to_resume(
@@ -207,7 +228,7 @@ def run_hybrid(
                 )
                 for number, name in enumerate(state.models, 1)
             ]
-        layout, count, moments = _solver_moments(coupler, team)
+        layout, count, moments = _solver_moments(coupler, team, checkpoint)
         seconds = team.gather(state.seconds)[0]
         run = HybridRun(
             layout, stages, count, moments, stepper.time, seconds, state.computed, state.last_reason

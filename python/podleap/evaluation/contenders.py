@@ -15,7 +15,9 @@ from podleap.forecasters.linear import fit_linear
 from podleap.forecasters.series import Series, Span, cut
 from podleap.metrics.projection import project_rows
 from podleap.model import Model
+from podleap.parallel import Team
 from podleap.snapshots import Snapshots
+from podleap.sweep import Sweep
 
 
 def _first_unseen(model: Model, values: Matrix, times: Matrix, run: range) -> int:
@@ -51,11 +53,15 @@ class Contender:
     model: Model
     """Whose modes it works in."""
     series: Series
+    team: Team
     forecaster: RollsOut | None = None
 
     def forecast(self, starts: Rows, steps: int, seed: int | None = None) -> Matrix:
-        if self.forecaster:
-            return forecast_from(self.forecaster, self.series, starts, steps, seed)
+        """Collective."""
+        if forecaster := self.forecaster:
+            return self.team.on_root(
+                lambda: forecast_from(forecaster, self.series, starts, steps, seed)
+            )
         if self.role == "floor":
             return cut(self.series.values, starts, 0, steps)
         last = cut(self.series.values, starts, -1, 0)
@@ -74,12 +80,13 @@ def _pod_of(model: Model) -> bytes:
     return model.singular_values.astype(np.float32).tobytes()
 
 
-def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
-    """Models with the same POD share their baselines. All get the same test span."""
+def line_up(models: Mapping[str, Model], data: Snapshots, sweep: Sweep) -> list[Contender]:
+    """Collective. Models with the same POD share their baselines. All get the same test span."""
     bases: dict[bytes, Model] = {}
     for model in models.values():
         bases.setdefault(_pod_of(model), model)
-    values = {key: project_rows(model, data, np.arange(len(data))) for key, model in bases.items()}
+    rows, team = np.arange(len(data)), sweep.team
+    values = {key: project_rows(model, data, rows, sweep) for key, model in bases.items()}
     spans = [
         Span(
             run.start,
@@ -92,7 +99,7 @@ def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
     ]
     series = {key: Series(values[key], data.times, spans) for key in bases}
     contenders = [
-        Contender(name, "model", model, series[_pod_of(model)], model)
+        Contender(name, "model", model, series[_pod_of(model)], team, model)
         for name, model in models.items()
     ]
     counts = [model.modes for model in bases.values()]
@@ -101,11 +108,16 @@ def line_up(models: Mapping[str, Model], data: Snapshots) -> list[Contender]:
         suffix = label if len(bases) > 1 else ""
         contenders.append(
             Contender(
-                f"linear baseline{suffix}", "linear", model, series[key], _linear_baseline(model)
+                f"linear baseline{suffix}",
+                "linear",
+                model,
+                series[key],
+                team,
+                _linear_baseline(model),
             )
         )
-        contenders.append(Contender(f"POD floor{suffix}", "floor", model, series[key]))
+        contenders.append(Contender(f"POD floor{suffix}", "floor", model, series[key], team))
     first = contenders[0]
     return contenders + [
-        Contender(role, role, first.model, first.series) for role in ("persistence", "mean")
+        Contender(role, role, first.model, first.series, team) for role in ("persistence", "mean")
     ]

@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from podleap.arrays import Array
 from podleap.evaluation.measures import Measures, tame
+from podleap.layout import FieldLayout
+from podleap.metrics.projection import states_of
 from podleap.model import Model
-from podleap.pages.drawing import Plane, add_legend, draw_jet, field_figure, log_axes, panels
+from podleap.pages.drawing import add_legend, draw_jet, field_figure, log_axes, panels
+from podleap.pages.plane import Plane
 
 Styles = Mapping[str, dict[str, Any]]
 
@@ -35,16 +39,19 @@ def slices(
     """The last step of the forecast from the first start."""
     start = measures.starts[:1]
     row = int(start[0]) + measures.steps - 1
-    states = {"truth": {name: values[0] for name, values in measures.data.fields([row]).items()}}
-    for role in roles:
-        for one in measures.contenders:
-            if one.role == role:
-                states[one.name] = one.model.reconstruct(
-                    tame(one.forecast(start, measures.steps)[0, -1])
-                )
+    shown = [one for role in roles for one in measures.contenders if one.role == role]
+    titles = ["truth", *(one.name for one in shown)]
+    forecasts = states_of(
+        [(one.model, tame(one.forecast(start, measures.steps)[0, -1])) for one in shown]
+    )
+
+    def states(field: FieldLayout, points: slice) -> Array:
+        truth = measures.data.stretch(slice(row, row + 1), field, points)
+        return np.vstack([truth, forecasts(field, points)])
+
     return {
         f"{prefix}-{number}-{cut}": field_figure(
-            field, {name: state[field.name] for name, state in states.items()}, plane
+            field.name, plane.pictures(field, titles, states, measures.sweep)
         )
         for number, field in enumerate(measures.velocity, 1)
         for cut, plane in enumerate(planes if len(field.shape) == 3 else planes[:1], 1)

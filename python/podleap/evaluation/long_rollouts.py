@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from podleap.arrays import Matrix, Rows, blocks
+from podleap.arrays import Matrix, Rows
 from podleap.evaluation.contenders import Contender
 from podleap.evaluation.measures import Measures, tame
 from podleap.evaluation.probe import Probe
-from podleap.metrics.jet import JetAxes, jet_profile
+from podleap.layout import FieldLayout
+from podleap.metrics.jet import JetAxes, jet_profiles
+from podleap.metrics.projection import states_of
 from podleap.metrics.spectra import spectrum
 
 LONG_MEMBERS, LONG_STEPS = 8, 512
@@ -42,15 +44,17 @@ class LongRollouts:
         return [one for one in self._measures.contenders if one.role in ("model", "floor")]
 
     def spectra(self, probe: Probe) -> dict[str, Any]:
-        interval, point = self.data.interval or 1.0, probe.field.offset + probe.point
-        truth = self.data.read(self.test_stretch, slice(point, point + 1)).T.astype(float)
+        interval, point = self.data.interval or 1.0, slice(probe.point, probe.point + 1)
+        truth = self._measures.sweep.team.on_root(
+            lambda: self.data.stretch(self.test_stretch, probe.field, point).T.astype(float)
+        )
         segment = int(np.clip(truth.size // 3, min(truth.size, 8), LONG_STEPS // 2))
         frequencies, density = spectrum(truth, interval, segment)
         result: dict[str, Any] = {"probe": probe.name, "frequency": frequencies}
         for key, noisy in (("without_noise", False), ("with_noise", True)):
             result[key] = {"truth": density}
             for one in self._long_runners():
-                shapes = one.model.modes_at(probe.field.name, probe.point)
+                shapes = one.model.stretch("modes", probe.field, point)[:, 0]
                 result[key][one.name] = spectrum(
                     self.long_run(one, noisy) @ shapes, interval, segment
                 )[1]
@@ -63,17 +67,19 @@ class LongRollouts:
     def jet(self, axes: JetAxes) -> dict[str, Any]:
         velocity, rows = self._measures.velocity, self.series.rows
         field = velocity[axes.streamwise if axes.streamwise < len(velocity) else 0]
-        total = sum(
-            self.data.read(rows[some], field.points).sum(axis=0, dtype=float)
-            for some in blocks(len(rows), field.size)
+        runners, sweep = self._long_runners(), self._measures.sweep
+        forecast = states_of(
+            [(one.model, self.long_run(one, True).mean(axis=(0, 1))) for one in runners]
         )
-        means = {
-            "truth": np.where(self.data.mask(field.points), np.nan, total / len(rows)).reshape(
-                field.shape
+
+        def means(field: FieldLayout, points: slice) -> Matrix:
+            total = sum(
+                self.data.stretch(rows[some], field, points).sum(axis=0, dtype=float)
+                for some in sweep.row_blocks(len(rows), points)
             )
-        }
-        for one in self._long_runners():
-            means[one.name] = one.model.reconstruct(
-                self.long_run(one, True).mean(axis=(0, 1)), float
-            )[field.name]
-        return {name: vars(jet_profile(mean, field, axes)) for name, mean in means.items()}
+            truth = np.where(self.data.mask(field.in_vector(points)), np.nan, total / len(rows))
+            return np.vstack([truth, forecast(field, points)])
+
+        names = ["truth", *(one.name for one in runners)]
+        profiles = jet_profiles(field, axes, len(names), means, sweep)
+        return dict(zip(names, map(vars, profiles), strict=True))

@@ -12,8 +12,10 @@ from podleap.evaluation.long_rollouts import LONG_STEPS
 from podleap.evaluation.measures import Measures
 from podleap.evaluation.verdict import score_table
 from podleap.outputs import write_json
-from podleap.pages.drawing import STYLE, Plane, line_styles
+from podleap.pages.drawing import STYLE, line_styles
 from podleap.pages.page import Section, write_page
+from podleap.pages.plane import Plane
+from podleap.pages.pod import pod_figure
 
 
 def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) -> list[Section]:
@@ -26,6 +28,9 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
     )
     floors = " and ".join(
         f"{one['field_error'].mean():.1%}" for one in results.values() if one["role"] == "floor"
+    )
+    spectrum = pod_figure(
+        widest.layout, widest.singular_values, widest.energy, widest.leading, measures.sweep
     )
     sections = [
         Section(
@@ -48,7 +53,7 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
             "The POD",
             f"Of the training energy, {shares}. On the test span, truncation alone leaves a "
             f"velocity error of {floors} of the fluctuation.",
-            figures={"singular-values": widest.plot()}
+            figures={"singular-values": spectrum}
             | figures.slices(measures, ("floor",), planes, "truncation"),
         ),
         Section(
@@ -97,7 +102,10 @@ def _sections(metrics: dict[str, Any], measures: Measures, planes: list[Plane]) 
 def write_evaluation(
     folder: Path, metrics: dict[str, Any], measures: Measures, planes: list[Plane]
 ) -> None:
-    write_json(folder / "metrics.json", metrics)
+    """Collective."""
+    team = measures.sweep.team
+    team.on_root(lambda: write_json(folder / "metrics.json", metrics))
     with matplotlib.rc_context(STYLE):
         title = f"Evaluation on {measures.data.runs[0].origin}"
-        write_page(folder, title, metrics["verdict"], _sections(metrics, measures, planes))
+        sections = _sections(metrics, measures, planes)
+        team.on_root(lambda: write_page(folder, title, metrics["verdict"], sections))

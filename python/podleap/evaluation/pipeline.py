@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from podleap._core import Error
 from podleap.evaluation.contenders import line_up
+from podleap.evaluation.field_errors import field_errors
 from podleap.evaluation.long_rollouts import LongRollouts
 from podleap.evaluation.measures import Measures
 from podleap.evaluation.page import write_evaluation
@@ -17,21 +18,30 @@ from podleap.evaluation.verdict import verdict
 from podleap.layout import FieldLayout
 from podleap.metrics.flow import velocity_fields
 from podleap.metrics.jet import JetAxes
-from podleap.model import Model, load
+from podleap.model import Model, load_together
 from podleap.outputs import PathLike, check_free
-from podleap.pages.drawing import Plane
+from podleap.pages.plane import Plane
+from podleap.parallel import Team
 from podleap.snapshots import Snapshots, open_as_fitted
 from podleap.snapshots.options import Words, words
+from podleap.sweep import DEFAULT_MEMORY, Sweep
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 RESULTS = ("report.html", "metrics.json", "figures")
 RESERVED = ("truth", "persistence", "mean", "linear baseline", "POD floor")
 
 
-def _named(models: PathLike | Sequence[PathLike] | Mapping[str, PathLike]) -> dict[str, Model]:
+def _named(
+    models: PathLike | Sequence[PathLike] | Mapping[str, PathLike], team: Team
+) -> dict[str, Model]:
     if isinstance(models, str | os.PathLike):
         models = [models]
     given = models.values() if isinstance(models, Mapping) else models
-    opened = [model if isinstance(model, Model) else load(model) for model in given]
+    opened = [model if isinstance(model, Model) else load_together(model, team) for model in given]
+    for model in opened:
+        model.verify(team)
     names = list(models) if isinstance(models, Mapping) else [model.name for model in opened]
     if not opened:
         raise Error("there is no model to evaluate.")
@@ -77,6 +87,8 @@ def evaluate(
     slices: Sequence[str] = (),
     seed: int = 0,
     overwrite: bool = False,
+    comm: Intracomm | None = None,
+    memory: int | str = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
     """Compare models with the baselines on what they have not seen of `data`. Returns the metrics.
 
@@ -93,29 +105,32 @@ def evaluate(
         Such as "v:3,0". By default, where the velocity varies most.
     slices
         For fields of three axes: an axis and a coordinate, such as "2=0.5".
+    comm, memory
+        The ranks that share the points, and the budget of each for blocks of them.
     """
+    sweep = Sweep.given(comm, memory)
     folder = None if output is None else Path(output)
-    if folder:
-        for name in RESULTS:
-            check_free(folder / name, overwrite)
+    with sweep.team.together():
+        for name in RESULTS if folder else ():
+            check_free(Path(output or "", name), overwrite)
     if steps < 1:
         raise Error("--steps must be positive.")
     axes = JetAxes.given(streamwise, cross_stream, homogeneous)
-    named = _named(models)
-    snapshots = open_as_fitted(data, next(iter(named.values())).reading)
+    named = _named(models, sweep.team)
+    sweep = sweep.holding(max(model.modes for model in named.values()))
+    with sweep.team.together():
+        snapshots = open_as_fitted(data, next(iter(named.values())).reading)
     points = [Probe.parse(text, snapshots) for text in probes]
     planes = [_plane(text) for text in slices] or [Plane()]
-    contenders = line_up(named, snapshots)
+    contenders = line_up(named, snapshots, sweep)
     first = contenders[0].model
-    measures = Measures(contenders, snapshots, steps, _velocity(velocity, first, snapshots), seed)
-    if not points:
-        variance = first.layout.split(first.array("variance")[0])
-        liveliest = max(measures.velocity, key=lambda field: variance[field.name].max())
-        points = [Probe(liveliest, int(variance[liveliest.name].argmax()))]
+    components = _velocity(velocity, first, snapshots)
+    measures = Measures(contenders, snapshots, steps, components, seed, sweep)
+    points = points or [Probe.liveliest(first, components, sweep)]
     long = LongRollouts(measures)
     jet = long.jet(axes) if axes else None
 
-    field_errors = measures.field_errors()
+    of_fields = field_errors(measures)
     results = {
         one.name: {
             "role": one.role,
@@ -127,7 +142,7 @@ def evaluate(
             ),
         }
         | measures.coefficient_errors(one)
-        | field_errors[one.name]
+        | of_fields[one.name]
         for one in contenders
     }
     metrics = {

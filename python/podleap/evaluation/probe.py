@@ -8,7 +8,9 @@ import numpy as np
 
 from podleap._core import Error
 from podleap.layout import FieldLayout
+from podleap.model import Model
 from podleap.snapshots import Snapshots
+from podleap.sweep import Sweep
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class Probe:
                 raise Error(f'the probe "{text}" lies outside the grid.')
             index.append(int(np.abs(line - value).argmin()))
         return cls(field, int(np.ravel_multi_index(index, field.shape)))
+
+    @classmethod
+    def liveliest(cls, model: Model, fields: list[FieldLayout], sweep: Sweep) -> Probe:
+        """Collective. Where these fields vary most."""
+        best = -np.inf, 0, 0
+        with sweep.team.together():
+            for field, points in sweep.over(fields):
+                variance = model.stretch("variance", field, points)[0]
+                point = int(variance.argmax())
+                best = max(best, (variance[point], -fields.index(field), -points.start - point))
+        _, number, point = max(sweep.team.gather(best))
+        return cls(fields[-number], -point)
 
     @property
     def name(self) -> str:

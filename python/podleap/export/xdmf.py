@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape, quoteattr
 import h5py
 
 from podleap.arrays import Matrix, blocks
-from podleap.export.geometry import Geometry, geometries
+from podleap.export.geometry import Geometry, Table, geometries
 from podleap.layout import FieldLayout, Layout
 
 # The group of a file that holds the RMS that its fields lack, if they are made of modes alone.
@@ -66,11 +66,18 @@ class _Describer:
             name = quoteattr(label)
             yield f'<Attribute Name={name} Center="{geometry.centre}">{item}</Attribute>'
 
+    def store(self, name: str, table: Table) -> h5py.Dataset:
+        first = table.rows(slice(0, 1))
+        dataset = self.file.create_dataset(name, (table.length, *first.shape[1:]), first.dtype)
+        for some, values in table.in_blocks():
+            dataset[some] = values
+        return dataset
+
     def grid(self, number: int, geometry: Geometry, fields: list[FieldLayout]) -> str:
-        points = self.file.create_dataset(f"xdmf/points {number}", data=geometry.points)
+        points = self.store(f"xdmf/points {number}", geometry.points)
         cells = ""
         if geometry.cells is not None:
-            cells = self.item(self.file.create_dataset(f"xdmf/cells {number}", data=geometry.cells))
+            cells = self.item(self.store(f"xdmf/cells {number}", geometry.cells))
         parts = [
             f'<Grid Name={quoteattr(fields[0].name)}><Time Value="{TIME}"/>',
             f"<Topology {geometry.topology}>{cells}</Topology>",

@@ -21,8 +21,9 @@ from podleap.model import Model
 from podleap.outputs import PathLike
 from podleap.parallel import Team
 from podleap.pod.basis import decompose
-from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
+from podleap.pod.slab import Slab
 from podleap.snapshots import Snapshots, open_snapshots
+from podleap.sweep import DEFAULT_MEMORY, parse_bytes
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm

@@ -28,11 +28,11 @@ class HorizonErrors:
     """Takes one forecast of a velocity vector a few steps at a time, as (steps, points) arrays.
 
     `eps` is the paper's <sqrt(sum over steps up to n of |v - v_predicted|^2)>, with <> the weighted
-    mean over space. `squared` is the weighted mean of each step's squared error.
+    sum over these points. `squared` is the weighted sum of each step's squared error.
     """
 
     def __init__(self, weights: Matrix) -> None:
-        self._weights = weights / weights.sum()
+        self._weights = weights
         self._so_far = np.zeros(len(weights))
         self.eps: list[float] = []
         self.squared: list[float] = []
@@ -54,15 +54,10 @@ def horizon_of_skill(errors: Matrix) -> int:
     return int(np.argmin(np.append(errors < SKILFUL, False)))
 
 
-def relative_difference(values: Matrix, reference: Matrix, weights: Matrix | float = 1.0) -> float:
-    """In the weighted L2 norm, over the points at which both are defined."""
+def relative_difference(values: Matrix, reference: Matrix) -> float:
+    """In the L2 norm, over the points at which both are defined."""
     defined = np.isfinite(values + reference)
-    weights = np.broadcast_to(weights, defined.shape)[defined]
     with np.errstate(all="ignore"):
         return float(
-            np.sqrt(
-                weights
-                @ np.square(values - reference)[defined]
-                / (weights @ np.square(reference)[defined])
-            )
+            np.linalg.norm((values - reference)[defined]) / np.linalg.norm(reference[defined])
         )

@@ -10,8 +10,9 @@ import numpy as np
 from podleap.arrays import Matrix
 from podleap.layout import FieldLayout, Layout
 from podleap.metrics.errors import relative_difference
-from podleap.metrics.jet import JetAxes, JetProfile, jet_profile
-from podleap.metrics.moments import Moments
+from podleap.metrics.jet import JetAxes, JetProfile, jet_profiles
+from podleap.metrics.moments import Moments, MomentSource
+from podleap.sweep import Source, Sweep
 
 
 def velocity_fields(layout: Layout) -> list[FieldLayout]:
@@ -21,63 +22,92 @@ def velocity_fields(layout: Layout) -> list[FieldLayout]:
 
 
 @dataclass(frozen=True)
+class Summary:
+    profile: JetProfile | None
+    mean_trace: float | None
+    """The mean over space and time of tr S^2: tr C, times the Peterlin factor if bounded."""
+    difference: dict[str, float]
+    """Each statistic's relative L2 difference from that of a baseline."""
+
+
+@dataclass(frozen=True)
 class FlowStatistics:
+    """Its methods are collective, and take a source of `count` samples."""
+
     layout: Layout
-    weights: Matrix
-    jet: JetAxes | None = None
+    weights: Source
+    jet: JetAxes | None
+    sweep: Sweep
 
-    def profile(self, moments: Moments) -> JetProfile | None:
+    def _profiles(self, count: int, samples: MomentSource) -> Sequence[JetProfile | None]:
         if self.jet is None:
-            return None
-        field = velocity_fields(self.layout)[self.jet.streamwise]
-        whole = jet_profile(self.layout.split(moments.mean)[field.name], field, self.jet)
-        near = whole.x <= self.jet.end
-        return JetProfile(whole.x[near], whole.centreline[near], whole.thickness[near])
-
-    def mean_trace(self, moments: Moments) -> float | None:
-        """The mean over space and time of tr S^2: tr C, times the Peterlin factor if bounded."""
-        fields = self.layout.polymer
-        if not fields:
-            return None
-        squares = moments.mean**2 + moments.variance
-        trace = sum(field.multiplicity * squares[field.points] for field in fields)
-        return float(np.average(trace, weights=self.weights[fields[0].points]))
-
-    def _measures(self, moments: Moments) -> dict[str, tuple[Matrix, Matrix | float]]:
-        points = np.concatenate(
-            [np.arange(self.layout.size)[field.points] for field in velocity_fields(self.layout)]
+            return [None] * count
+        wholes = jet_profiles(
+            velocity_fields(self.layout)[self.jet.streamwise],
+            self.jet,
+            count,
+            lambda field, points: np.array([one.mean for one in samples(field, points)]),
+            self.sweep,
         )
-        measures: dict[str, tuple[Matrix, Matrix | float]] = {}
-        if profile := self.profile(moments):
-            measures |= {
-                "centreline": (profile.centreline, 1.0),
-                "thickness": (profile.thickness, 1.0),
-            }
-        measures["mean_field"] = moments.mean[points], self.weights[points]
-        measures["rms_field"] = np.sqrt(moments.variance[points]), self.weights[points]
-        if (trace := self.mean_trace(moments)) is not None:
-            measures["mean_trace"] = np.array([trace]), 1.0
-        return measures
-
-    def differences(self, moments: Moments, reference: Moments) -> dict[str, float]:
-        """Each statistic's relative L2 difference from the reference's."""
-        theirs = self._measures(reference)
-        return {
-            name: relative_difference(values, *theirs[name])
-            for name, (values, _) in self._measures(moments).items()
-        }
-
-    def sampling_errors(self, batches: Sequence[Moments]) -> dict[str, float]:
-        """The same for the standard error, by the jackknife over consecutive batches."""
-        nothing = Moments.empty(self.layout.size)
-        whole = sum(batches, nothing)
-        leaving_one = [
-            self.differences(sum((one for one in batches if one is not left), nothing), whole)
-            for left in batches
+        near = wholes[0].x <= self.jet.end
+        return [
+            JetProfile(one.x[near], one.centreline[near], one.thickness[near]) for one in wholes
         ]
+
+    def _mean_traces(self, count: int, samples: MomentSource) -> Sequence[float | None]:
+        if not (polymer := self.layout.polymer):
+            return [None] * count
+
+        def integrals(field: FieldLayout, points: slice) -> Matrix:
+            weights = self.weights(field, points)[0]
+            squares = [(one.mean**2 + one.variance) @ weights for one in samples(field, points)]
+            return np.array(
+                [weights.sum() / len(polymer), *np.multiply(field.multiplicity, squares)]
+            )
+
+        volume, *traces = self.sweep.total(polymer, (1 + count,), integrals)
+        return [float(trace / volume) for trace in traces]
+
+    def _field_differences(self, count: int, samples: MomentSource, baseline: int) -> Matrix:
+        """(count, 2): of the velocity's mean and RMS."""
+
+        def squares(field: FieldLayout, points: slice) -> Matrix:
+            values = np.array([(one.mean, np.sqrt(one.variance)) for one in samples(field, points)])
+            apart = np.concatenate([values[None, baseline], values - values[baseline]])
+            return np.asarray(np.square(apart) @ self.weights(field, points)[0])
+
+        sums = self.sweep.total(velocity_fields(self.layout), (1 + count, 2), squares)
+        with np.errstate(all="ignore"):
+            return np.asarray(np.sqrt(sums[1:] / sums[0]))
+
+    def summarise(self, count: int, samples: MomentSource, baseline: int) -> list[Summary]:
+        profiles, traces = self._profiles(count, samples), self._mean_traces(count, samples)
+        fields, summaries = self._field_differences(count, samples, baseline).tolist(), []
+        for profile, trace, (mean, rms) in zip(profiles, traces, fields, strict=True):
+            difference = {
+                name: relative_difference(getattr(profile, name), getattr(profiles[baseline], name))
+                for name in (("centreline", "thickness") if profile else ())
+            } | {"mean_field": mean, "rms_field": rms}
+            if trace is not None:
+                difference["mean_trace"] = relative_difference(
+                    np.array([trace]), np.array([traces[baseline]])
+                )
+            summaries.append(Summary(profile, trace, difference))
+        return summaries
+
+    def sampling_errors(self, count: int, batches: MomentSource) -> dict[str, float]:
+        """The standard error of each difference, by the jackknife over consecutive batches."""
+
+        def all_and_all_but_one(field: FieldLayout, points: slice) -> list[Moments]:
+            parts, nothing = batches(field, points), Moments.empty(points.stop - points.start)
+            return [
+                sum((one for one in parts if one is not left), nothing) for left in (None, *parts)
+            ]
+
+        _, *summaries = self.summarise(1 + count, all_and_all_but_one, 0)
         return {
             name: float(
-                np.sqrt((len(batches) - 1) * np.mean([one[name] ** 2 for one in leaving_one]))
+                np.sqrt((count - 1) * np.mean([one.difference[name] ** 2 for one in summaries]))
             )
-            for name in leaving_one[0]
+            for name in summaries[0].difference
         }

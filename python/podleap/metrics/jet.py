@@ -10,6 +10,7 @@ import numpy as np
 from podleap._core import Error
 from podleap.arrays import Matrix
 from podleap.layout import FieldLayout
+from podleap.sweep import Source, Sweep
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,8 @@ def _distance_to_half(distances: Matrix, speed: Matrix, centreline: float) -> fl
     return float(np.interp(0.5 * centreline, speed[pair], distances[pair]))
 
 
-def jet_profile(mean: Matrix, field: FieldLayout, axes: JetAxes) -> JetProfile:
-    """`mean` is the time mean of the streamwise velocity, in the field's shape."""
-    axes.check(field)
-    x, y = field.axis(axes.streamwise), field.axis(axes.cross_stream)
-    plane = np.transpose(mean, (axes.streamwise, axes.cross_stream, *axes.homogeneous))
-    plane, y = plane.reshape(len(x), len(y), -1).mean(axis=2)[:, np.argsort(y)], np.sort(y)
+def _profile(plane: Matrix, x: Matrix, y: Matrix) -> JetProfile:
+    plane, y = plane[:, np.argsort(y)], np.sort(y)
     direction = np.sign(plane.flat[np.nanargmax(np.abs(plane))])
     plane = direction * plane
     centre = _centre(y, plane[np.nanargmax(np.nan_to_num(plane).max(axis=1))])
@@ -83,3 +80,20 @@ def jet_profile(mean: Matrix, field: FieldLayout, axes: JetAxes) -> JetProfile:
         for speed, peak in zip(plane, centreline, strict=True)
     ]
     return JetProfile(x, direction * centreline, np.array(thickness))
+
+
+def jet_profiles(
+    field: FieldLayout, axes: JetAxes, count: int, means: Source, sweep: Sweep
+) -> list[JetProfile]:
+    """Collective. `means` gives that many time means of the streamwise velocity."""
+    axes.check(field)
+    x, y = field.axis(axes.streamwise), field.axis(axes.cross_stream)
+    planes = np.zeros((count, len(x) * len(y)))
+    with sweep.team.together():
+        for points in sweep.stretches(field.size):
+            index = np.unravel_index(np.arange(points.start, points.stop), field.shape)
+            places = index[axes.streamwise] * len(y) + index[axes.cross_stream]
+            for plane, values in zip(planes, means(field, points).astype(float), strict=True):
+                np.add.at(plane, places, values)
+    planes = sweep.team.sum(planes) * (planes.shape[1] / field.size)
+    return [_profile(plane.reshape(len(x), len(y)), x, y) for plane in planes]

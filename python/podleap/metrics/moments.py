@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from podleap.arrays import Matrix
+from podleap.layout import FieldLayout, Layout
 from podleap.model import Model
+from podleap.sweep import Sweep
 
 
 @dataclass(frozen=True)
@@ -33,19 +36,45 @@ class Moments:
         return Moments(count, self.mean + share * shift, variance)
 
 
+# Several samples' moments on a stretch of a field.
+MomentSource = Callable[[FieldLayout, slice], Sequence[Moments]]
+
+
+def joined(layout: Layout, source: Callable[[FieldLayout, slice], Moments]) -> Moments:
+    """Over the whole reduced vector, on one process."""
+    parts = [source(field, points) for field, points in Sweep().over(layout.values())]
+    return Moments(
+        parts[0].count,
+        np.concatenate([part.mean for part in parts]),
+        np.concatenate([part.variance for part in parts]),
+    )
+
+
 class ModalMoments:
-    """The moments of the states that coefficients stand for, with what the modes cut off."""
+    """The moments of the states that series of coefficients stand for, with what the modes cut
+    off. A `MomentSource`."""
 
-    def __init__(self, model: Model) -> None:
-        self.modes, self.mean = model.array("modes"), model.array("mean")[0]
-        self.residual_variance = model.array("residual_variance")[0]
+    def __init__(self, model: Model, series: Sequence[Matrix]) -> None:
+        self._model = model
+        self._series = [
+            (len(one), one.mean(axis=0), np.atleast_2d(np.cov(one.T, bias=True)))
+            if len(one)
+            else (0, np.zeros(model.modes), np.zeros((model.modes, model.modes)))
+            for one in series
+        ]
 
-    def __call__(self, coefficients: Matrix) -> Moments:
-        if not len(coefficients):
-            return Moments.empty(len(self.mean))
-        mean = coefficients.mean(axis=0)
-        covariance = (coefficients - mean).T @ (coefficients - mean) / len(coefficients)
-        variance = (
-            np.einsum("mp,mp->p", covariance @ self.modes, self.modes) + self.residual_variance
+    def __call__(self, field: FieldLayout, points: slice) -> list[Moments]:
+        modes, centre, cut_off = (
+            self._model.stretch(name, field, points).astype(float)
+            for name in ("modes", "mean", "residual_variance")
         )
-        return Moments(len(coefficients), self.mean + mean @ self.modes, variance)
+        return [
+            Moments(
+                count,
+                centre[0] + mean @ modes,
+                np.einsum("mp,mp->p", covariance @ modes, modes) + cut_off[0],
+            )
+            if count
+            else Moments.empty(modes.shape[1])
+            for count, mean, covariance in self._series
+        ]

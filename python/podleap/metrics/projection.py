@@ -1,16 +1,43 @@
-"""Snapshots as a model's coefficients."""
+"""Between snapshots and a model's coefficients, a stretch of points at a time."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from podleap._core import Error, describe_shapes
-from podleap.arrays import Matrix, Rows, blocks
+from podleap.arrays import Array, Matrix, Rows
+from podleap.layout import FieldLayout
 from podleap.model import Model
 from podleap.snapshots import Snapshots
+from podleap.sweep import Source, Sweep
 
 
-def project_rows(model: Model, data: Snapshots, rows: Rows) -> Matrix:
+class Expansion:
+    """A model's mean and modes on one stretch. It gives the states that coefficients stand for."""
+
+    def __init__(self, model: Model, field: FieldLayout, points: slice) -> None:
+        self.modes = model.stretch("modes", field, points)
+        self.mean = np.where(
+            model.mask(field, points), np.nan, model.stretch("mean", field, points)[0]
+        )
+
+    def __call__(self, coefficients: Matrix) -> Array:
+        states = coefficients.astype(self.modes.dtype) @ self.modes
+        states += self.mean.astype(states.dtype)
+        return np.asarray(states)
+
+
+def states_of(states: Sequence[tuple[Model, Matrix]]) -> Source:
+    """One row for each model and its coefficients."""
+    return lambda field, points: np.array(
+        [Expansion(model, field, points)(coefficients) for model, coefficients in states]
+    )
+
+
+def project_rows(model: Model, data: Snapshots, rows: Rows, sweep: Sweep) -> Matrix:
+    """Collective."""
     if any(data.layout.shapes.get(name) != shape for name, shape in model.layout.shapes.items()):
         raise Error(
             f"model {model.path} needs the fields {describe_shapes(model.layout.shapes)}, "
@@ -25,7 +52,16 @@ def project_rows(model: Model, data: Snapshots, rows: Rows) -> Matrix:
             f"model {model.path} was fitted at the interval {model.interval}, but the data has "
             f"{data.interval}."
         )
-    parts = (data.fields(rows[some]) for some in blocks(len(rows), data.layout.size))
-    return np.concatenate(
-        [model.project({name: block[name] for name in model.layout}) for block in parts]
-    )
+    data.verify(rows, sweep.team)
+
+    def project(field: FieldLayout, points: slice) -> Matrix:
+        mean, weights = (model.stretch(name, field, points)[0] for name in ("mean", "weights"))
+        duals = (model.stretch("modes", field, points) * (weights * field.scale**2)).T
+        return np.concatenate(
+            [
+                (data.stretch(rows[some], field, points) - mean) @ duals
+                for some in sweep.row_blocks(len(rows), points)
+            ]
+        )
+
+    return sweep.total(model.layout.values(), (len(rows), model.modes), project)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from podleap.arrays import Matrix
-from podleap.layout import FieldLayout
+from podleap.pages.plane import Picture
 
 # Names are a user's text, so a dollar sign in one is not mathematics.
 STYLE: Any = {
@@ -84,59 +83,6 @@ def log_axes(axes: Axes, which: str) -> None:
         axis.set_minor_formatter("")
 
 
-@dataclass(frozen=True)
-class Picture:
-    names: list[str]
-    lines: list[Matrix]
-    """The coordinates along each axis of a grid, or else those of each point."""
-    values: Matrix
-    on_grid: bool = True
-
-
-@dataclass(frozen=True)
-class Plane:
-    """Where a field of three axes is cut. By default, through the middle of the last."""
-
-    axis: int = 2
-    position: float | None = None
-
-    def cut(self, field: FieldLayout, values: Matrix) -> Picture:
-        if field.mesh:
-            return self._cut_points(field.mesh.places(slice(None)), values)
-        names = (
-            field.axis_names if field.coordinates else [f"index {n}" for n in range(values.ndim)]
-        )
-        lines = [field.axis(axis) for axis in range(len(field.shape))]
-        if len(lines) == 3:
-            axis = field.shape.index(1) if 1 in field.shape else self.axis
-            line, _ = lines.pop(axis), names.pop(axis)
-            index = (
-                len(line) // 2 if self.position is None else np.abs(line - self.position).argmin()
-            )
-            values = np.moveaxis(values, axis, 0)[index]
-        if len(names) == 2 and names[1].lower() == "x":
-            return Picture(names[::-1], lines[::-1], values.T)
-        return Picture(names, lines, values)
-
-    def _cut_points(self, places: Matrix, values: Matrix) -> Picture:
-        """Of a body, the layer of points that lie nearest to the plane."""
-        extents = np.ptp(places, axis=1)
-        axes = np.flatnonzero(extents > 1e-6 * extents.max()).tolist() or [0]
-        if len(axes) == 3:
-            depth = places[axes.pop(self.axis)]
-            away = np.abs(
-                depth
-                - (
-                    np.quantile(depth, 0.5, method="lower")
-                    if self.position is None
-                    else self.position
-                )
-            )
-            near = away <= np.quantile(away, len(away) ** (-1 / 3) / 2) + 1e-6 * extents.max()
-            places, values = places[:, near], values[near]
-        return Picture(["xyz"[axis] for axis in axes], list(places[axes]), values, on_grid=False)
-
-
 def _draw(axes: Axes, picture: Picture, **colours: Any) -> Any:
     axes.set_xlabel(picture.names[0], labelpad=0)
     axes.tick_params(labelsize=7)
@@ -156,24 +102,16 @@ def _draw(axes: Axes, picture: Picture, **colours: Any) -> Any:
     return axes.pcolormesh(*lines, image, shading="nearest", **colours)
 
 
-def draw_fields(
-    row: Any,
-    field: FieldLayout,
-    pictures: Mapping[str, Matrix],
-    plane: Plane,
-    label: str | None = None,
-    signed: bool = False,
-) -> None:
+def draw_fields(row: Any, label: str, cuts: Mapping[str, Picture], signed: bool = False) -> None:
     """One picture on each of the axes in `row`, all on the colour scale of the first. Signed ones
     share a scale that is even about zero."""
-    cuts = {title: plane.cut(field, values) for title, values in pictures.items()}
     values = [picture.values for picture in cuts.values()]
     low, high = np.nanquantile(values if signed else values[0], [0.002, 0.998])
     signed = signed or (low < -0.3 * high and high > -0.3 * low)
     low, high = (-max(high, -low), max(high, -low)) if signed else (low, high)
     mesh = None
     for axes, (title, picture) in zip(row, cuts.items(), strict=False):
-        axes.set_title(f"{label or field.name}: {title}", fontsize=9)
+        axes.set_title(f"{label}: {title}", fontsize=9)
         mesh = _draw(
             axes,
             picture,
@@ -188,10 +126,10 @@ def draw_fields(
         row[0].figure.colorbar(mesh, ax=list(row), shrink=0.85, pad=0.01)
 
 
-def field_figure(field: FieldLayout, pictures: Mapping[str, Matrix], plane: Plane) -> Figure:
+def field_figure(label: str, pictures: Mapping[str, Picture]) -> Figure:
     columns = min(len(pictures), 4)
     figure, grid = panels(-(-len(pictures) // columns), columns, height=2.6 if columns < 3 else 2.0)
-    draw_fields(grid.ravel(), field, pictures, plane)
+    draw_fields(grid.ravel(), label, pictures)
     return figure
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import matplotlib
@@ -10,8 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from podleap.arrays import Array, Matrix
-from podleap.layout import Layout
-from podleap.pages.drawing import STYLE, Plane, draw_fields, log_axes, panels
+from podleap.layout import FieldLayout, Layout
+from podleap.pages.drawing import STYLE, draw_fields, log_axes, panels
+from podleap.pages.plane import Plane
+from podleap.sweep import Sweep
 
 SHOWN_MODES, SHOWN_FIELDS = 4, 3
 
@@ -31,25 +35,28 @@ def pod_figure(
     layout: Layout,
     singular_values: Matrix,
     energy: Matrix,
-    modes: Array,
-    plane: Plane | None = None,
+    leading: Callable[[int, FieldLayout, slice], Array],
+    sweep: Sweep,
 ) -> Figure:
-    """The spectrum, and the first modes in the fields that hold most of them."""
-    modes = modes[:SHOWN_MODES]
-    sizes = {
-        name: np.nansum((one.scale * modes[:, one.points]) ** 2) for name, one in layout.items()
-    }
+    """Collective. The spectrum, and the first modes in the fields that hold most of them."""
+    titles = [f"mode {n + 1}" for n in range(min(SHOWN_MODES, len(energy)))]
+    modes = partial(leading, len(titles))
+
+    def size(field: FieldLayout, points: slice) -> Array:
+        return np.asarray(np.nansum(np.square(field.scale * modes(field, points), dtype=float)))
+
+    sizes = {name: sweep.total([one], (1,), size)[0] for name, one in layout.items()}
     largest = sorted(sizes, key=sizes.__getitem__)[-SHOWN_FIELDS:]
     shown = [
         name for name in layout if name in largest and sizes[name] > 1e-12 * max(sizes.values())
     ]
     with matplotlib.rc_context(STYLE):
-        figure, grid = panels(1 + len(shown), len(modes), height=2.3)
+        figure, grid = panels(1 + len(shown), len(titles), height=2.3)
         pair = grid[0, 0].get_gridspec()[0, :].subgridspec(1, 2).subplots()
         for axes in grid[0]:
             axes.remove()
         draw_spectrum(pair, singular_values, energy)
         for row, name in zip(grid[1:], shown, strict=True):
-            pictures = {f"mode {n}": mode for n, mode in enumerate(layout.split(modes)[name], 1)}
-            draw_fields(row, layout[name], pictures, plane or Plane(), signed=True)
+            pictures = Plane().pictures(layout[name], titles, modes, sweep)
+            draw_fields(row, name, pictures, signed=True)
     return figure

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from podleap._core import Error
-from podleap.arrays import Array, Matrix, Rows, indices_of
-from podleap.layout import Layout
+from podleap.arrays import Array, Matrix, Rows
+from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
 from podleap.pod.modes import form_modes
 from podleap.pod.scaling import scaled_layout
-from podleap.pod.slab import DEFAULT_MEMORY, Slab, parse_bytes
+from podleap.pod.slab import Slab
 from podleap.pod.spectrum import leading_spectrum
 from podleap.progress import progress_bar
 from podleap.snapshots import open_snapshots
+from podleap.sweep import DEFAULT_MEMORY, Sweep, parse_bytes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,18 +57,15 @@ class Basis:
 
     def plot(self) -> Figure:
         """The spectrum and the leading modes. Collective."""
-        from podleap.pages.pod import SHOWN_MODES, pod_figure
+        from podleap.pages.pod import pod_figure
 
-        return pod_figure(
-            self.layout, self.singular_values, self.energy, self.whole_modes(SHOWN_MODES)
-        )
+        sweep = Sweep(self.slab.team, self.slab.memory)
+        return pod_figure(self.layout, self.singular_values, self.energy, self._leading, sweep)
 
-    def whole_modes(self, count: int) -> Matrix:
-        """Collective. The first few on all points, with NaN where masked."""
-        own = np.where(self.slab.mask, np.nan, self.modes[:count])
-        whole = np.zeros((len(own), self.layout.size))
-        whole[:, indices_of(self.slab.runs)] = own
-        return self.slab.team.sum(whole)
+    def _leading(self, count: int, field: FieldLayout, points: slice) -> Array:
+        shift = self.slab.local[field.name].start - self.slab.shares[field.name].start
+        own = slice(points.start + shift, points.stop + shift)
+        return np.where(self.slab.mask[own], np.nan, self.modes[:count, own])
 
     def project(self, rows: Rows) -> tuple[Matrix, Matrix]:
         """Collective. The coefficients of some snapshots, and their energy about the mean."""

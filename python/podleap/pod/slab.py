@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from podleap._core import Error
 from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
 from podleap.snapshots.base import Snapshots
 
-DEFAULT_MEMORY = 1 << 30
 PANEL_BYTES = 12 << 20
 FEWEST_PANEL_POINTS = 512
-
-
-def parse_bytes(size: int | float | str) -> int:
-    """Takes a number of bytes, or text such as "500M" or "2 GiB"."""
-    found = re.fullmatch(r"([\d]+\.?\d*(?:e\+?\d+)?)\s*([kmgt]?)i?b?", str(size).strip().lower())
-    amount = int(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
-    if amount < 1 << 20:
-        raise Error(f'--memory is "{size}", but must be a size of at least 1M, such as 500M or 2G.')
-    return amount
 
 
 def centre(values: Array, dtype: Any, out: Array | None = None) -> tuple[Array, Matrix]:

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import h5py
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from podleap.layout import Layout
-from podleap.metrics.flow import velocity_fields
+from podleap.arrays import Matrix
+from podleap.layout import FieldLayout
+from podleap.metrics.flow import FlowStatistics, velocity_fields
 from podleap.metrics.jet import JetAxes
-from podleap.metrics.moments import Moments
-from podleap.outputs import PathLike, check_free, replacing
+from podleap.metrics.moments import MomentSource
+from podleap.outputs import PathLike, check_free
 from podleap.pages.drawing import (
     STYLE,
-    Plane,
     add_legend,
     draw_fields,
     draw_history,
@@ -27,12 +27,18 @@ from podleap.pages.drawing import (
     panels,
 )
 from podleap.pages.page import Section, Table, number, write_page
-from podleap.results.comparison import EQUAL_COST, HYBRID, TRAINING, Comparison, Reference, compare
+from podleap.pages.plane import Plane
+from podleap.results.comparison import Comparison, compare
 from podleap.results.likeness import draw_portraits, likeness_figure, likeness_table
 from podleap.results.log import Log
 from podleap.results.run import HybridRun, describe_run
+from podleap.results.samples import EQUAL_COST, HYBRID, TRAINING, samples_of, stored_statistics
 from podleap.results.stored import REPORT_FILES, load_run
 from podleap.snapshots import open_snapshots
+from podleap.sweep import DEFAULT_MEMORY, Sweep
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 LABELS = {
     "centreline": "centreline",
@@ -67,29 +73,26 @@ def statistics_table(summary: Mapping[str, Any]) -> Table:
     ]
 
 
-def _overview(comparison: Comparison, log: Log) -> Figure:
-    statistics, moments = comparison.statistics, comparison.moments
+def _overview(
+    comparison: Comparison, statistics: FlowStatistics, moments: MomentSource, log: Log
+) -> Figure:
+    names, field = list(comparison.summaries), velocity_fields(statistics.layout)[0]
     shown = list(
         dict.fromkeys(
-            [comparison.baseline, HYBRID, EQUAL_COST if EQUAL_COST in moments else TRAINING]
+            [comparison.baseline, HYBRID, EQUAL_COST if EQUAL_COST in names else TRAINING]
         )
     )
-    layout, field = statistics.layout, velocity_fields(statistics.layout)[0]
+
+    def values(kind: str, field: FieldLayout, points: slice) -> Matrix:
+        found = dict(zip(names, moments(field, points), strict=True))
+        return np.array(
+            [found[one].mean if kind == "mean" else np.sqrt(found[one].variance) for one in shown]
+        )
+
     figure, grid = panels(5 if statistics.jet else 4, len(shown), height=2.1)
-    draw_fields(
-        grid[0],
-        field,
-        {name: layout.split(moments[name].mean)[field.name] for name in shown},
-        Plane(),
-        f"mean {field.name}",
-    )
-    draw_fields(
-        grid[1],
-        field,
-        {name: layout.split(np.sqrt(moments[name].variance))[field.name] for name in shown},
-        Plane(),
-        f"RMS {field.name}",
-    )
+    for row, kind in zip(grid, ("mean", "RMS"), strict=False):
+        pictures = Plane().pictures(field, shown, partial(values, kind), statistics.sweep)
+        draw_fields(row, f"{kind} {field.name}", pictures)
     places = grid[0, 0].get_gridspec()
     draw_portraits(grid[2], {name: comparison.series.get(name, np.zeros((0, 2))) for name in shown})
     for axes in grid[3:].ravel():
@@ -101,8 +104,8 @@ def _overview(comparison: Comparison, log: Log) -> Figure:
         pair = places[4, :].subgridspec(1, 2).subplots()
         draw_jet(
             pair,
-            {name: vars(statistics.profile(one)) for name, one in moments.items()},
-            line_styles(list(moments)),
+            {name: vars(one.profile) for name, one in comparison.summaries.items()},
+            line_styles(names),
         )
         add_legend(figure, pair[0])
     return figure
@@ -125,31 +128,35 @@ def _likeness_sections(comparison: Comparison, interval: float) -> list[Section]
     ]
 
 
-def _write_statistics(path: Path, layout: Layout, moments: Mapping[str, Moments], log: Log) -> None:
-    with replacing(path) as partial, h5py.File(partial, "w") as file:
-        file["t"], file["coefficients"], file["rom"] = log.times, log.coefficients, log.rom
-        for sample, one in moments.items():
-            for kind, values in (("mean", one.mean), ("rms", np.sqrt(one.variance))):
-                for name, field in layout.split(values).items():
-                    file[f"{sample}/{kind}/{name}"] = field
-
-
 def write_run_report(
-    folder: Path, run: HybridRun, control: HybridRun | None, reference: Any, jet: JetAxes | None
+    folder: Path,
+    run: HybridRun,
+    control: HybridRun | None,
+    reference: Any,
+    jet: JetAxes | None,
+    sweep: Sweep,
 ) -> dict[str, Any]:
-    model = run.stages[-1].model
-    known = None if reference is None else Reference.of(open_snapshots(reference), model)
-    comparison = compare(run, control, known, jet)
+    """Collective."""
+    model, log, team = run.stages[-1].model, run.stages[-1].log, sweep.team
+    sweep = sweep.holding(model.modes)
+    if jet:
+        jet.check(velocity_fields(model.layout)[jet.streamwise])
+    with team.together():
+        known = None if reference is None else open_snapshots(reference)
+    samples = samples_of(run, control, known, sweep)
+    statistics = FlowStatistics(model.layout, partial(model.stretch, "weights"), jet, sweep)
+    with (
+        stored_statistics(folder / "statistics.h5", model.layout, samples, log, sweep) as moments,
+        matplotlib.rc_context(STYLE),
+    ):
+        comparison = compare(run, samples, moments, statistics)
+        overview = _overview(comparison, statistics, moments, log)
     summary: dict[str, Any] = run.summary | {
         "baseline": comparison.baseline,
         "statistics": comparison.table,
         "likeness": comparison.likeness,
         "equal_cost_seconds": control.summary.get("wall_seconds") if control else None,
     }
-    log = run.stages[-1].log
-    _write_statistics(
-        folder / "statistics.h5", comparison.statistics.layout, comparison.moments, log
-    )
     reasons = [
         ["reason", "events"],
         *([why, str(count)] for why, count in summary["reasons"].items()),
@@ -163,12 +170,12 @@ def write_run_report(
                 "so the hybrid run's error includes that of its recording. No control costs more "
                 "than the hybrid run and its training.",
                 statistics_table(summary),
-                {"overview": _overview(comparison, log)},
+                {"overview": overview},
             ),
             *_likeness_sections(comparison, model.interval or 1.0),
             Section("Decisions", "Each one is in the log, with its time.", reasons),
         ]
-        write_page(folder, "Hybrid run", describe_run(summary), sections)
+        team.on_root(lambda: write_page(folder, "Hybrid run", describe_run(summary), sections))
     return summary
 
 
@@ -183,8 +190,10 @@ def report_run(
     homogeneous: Sequence[int] = (),
     jet_end: float = np.inf,
     overwrite: bool = False,
+    comm: Intracomm | None = None,
+    memory: int | str = DEFAULT_MEMORY,
 ) -> dict[str, Any]:
-    """Write a hybrid run's report.html and statistics.h5, on one process. Returns the figures.
+    """Write a hybrid run's report.html and statistics.h5. Returns the figures.
 
     Parameters
     ----------
@@ -194,9 +203,13 @@ def report_run(
         Snapshots of a long DNS. Without them, differences are from the training snapshots.
     streamwise, cross_stream, homogeneous
         Axes of a field, counted from 0. They add a jet's profiles, up to the station `jet_end`.
+    comm, memory
+        The ranks that share the points, and the budget of each for blocks of them.
     """
-    for name in REPORT_FILES:
-        check_free(Path(output, name), overwrite)
-    opened = run if isinstance(run, HybridRun) else load_run(run)
+    sweep = Sweep.given(comm, memory)
+    with sweep.team.together():
+        for name in REPORT_FILES:
+            check_free(Path(output, name), overwrite)
+    opened = run if isinstance(run, HybridRun) else load_run(run, comm=comm)
     jet = JetAxes.given(streamwise, cross_stream, homogeneous, jet_end)
-    return write_run_report(Path(output), opened, control, reference, jet)
+    return write_run_report(Path(output), opened, control, reference, jet, sweep)

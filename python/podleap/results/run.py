@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from podleap._core import REASONS, Error
-from podleap.arrays import Array, Matrix
-from podleap.layout import Layout
-from podleap.metrics.moments import ModalMoments, Moments
+from podleap.arrays import Array, Matrix, Rows
+from podleap.layout import FieldLayout, Layout
+from podleap.metrics.moments import ModalMoments, Moments, joined
+from podleap.metrics.projection import Expansion
 from podleap.model import Model
+from podleap.parallel import Team
 from podleap.results.log import Log
+from podleap.sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +42,8 @@ class HybridRun:
     layout: Layout
     stages: list[Stage]
     dns_snapshots: int
-    gathered: Moments | None
+    solver_moments: Callable[[FieldLayout, slice], Moments]
+    """Of the snapshots that the solver computed, on a stretch of a field."""
     time: float
     seconds: dict[str, float] | None
     """None if only the log is known."""
@@ -49,13 +54,12 @@ class HybridRun:
     @property
     def dns(self) -> Moments:
         """Of the snapshots that the solver computed, over the reduced vector."""
-        if self.gathered is None:
-            raise Error(
-                f"the flow has {self.layout.size} values, too many for each rank to hold their "
-                "statistics. The checkpoint has the mean and variance of the DNS stretches, as the "
-                'first two rows of "moments.npy".'
-            )
-        return self.gathered
+        self.verify()
+        return joined(self.layout, self.solver_moments)
+
+    def verify(self, team: Team | None = None) -> None:
+        for stage in self.stages:
+            stage.model.verify(team)
 
     @property
     def events(self) -> list[dict[str, Any]]:
@@ -63,17 +67,19 @@ class HybridRun:
         return [event for stage in self.stages for event in stage.log.events]
 
     @cached_property
-    def rom(self) -> Moments:
+    def _leapt_moments(self) -> list[ModalMoments]:
+        return [ModalMoments(one.model, [one.log.coefficients[one.log.rom]]) for one in self.stages]
+
+    def rom_moments(self, field: FieldLayout, points: slice) -> Moments:
         """Of the snapshots that were leapt over, with the variance that the modes cut off."""
-        total = Moments.empty(self.layout.size)
-        for stage in self.stages:
-            part = ModalMoments(stage.model)(stage.log.coefficients[stage.log.rom])
-            mean, variance = (
-                self.layout.reorder(values, stage.model.layout)
-                for values in (part.mean, part.variance)
-            )
-            total += Moments(part.count, mean, variance)
-        return total
+        parts = (source(field, points)[0] for source in self._leapt_moments)
+        return sum(parts, Moments.empty(points.stop - points.start))
+
+    @cached_property
+    def rom(self) -> Moments:
+        """The same over the reduced vector."""
+        self.verify()
+        return joined(self.layout, self.rom_moments)
 
     @property
     def moments(self) -> Moments:
@@ -101,6 +107,7 @@ class HybridRun:
 
     def plot(self) -> Figure:
         """The first coefficient in time, and the mean and RMS of the first fields."""
+        from podleap.pages.plane import Plane
         from podleap.pages.run import run_figure
 
         if not self.stages:
@@ -108,23 +115,42 @@ class HybridRun:
         logs = [stage.log for stage in self.stages if len(stage.log.times)]
         first_mode = np.concatenate([np.zeros(0), *(log.coefficients[:, 0] for log in logs)])
         layout = self.layout.placed_like(self.stages[-1].model.layout)
-        return run_figure(layout, self.mean, self.rms, self.times, first_mode, self.leapt)
+        self.verify()
+        pictures = {
+            name: Plane().pictures(layout[name], ["mean", "RMS"], self.mean_and_rms, Sweep())
+            for name in list(layout)[:2]
+        }
+        return run_figure(pictures, self.times, first_mode, self.leapt)
+
+    def mean_and_rms(self, field: FieldLayout, points: slice) -> Matrix:
+        moments = self.solver_moments(field, points) + self.rom_moments(field, points)
+        return np.array([moments.mean, np.sqrt(moments.variance)])
 
     def fields(self, rows: Any = slice(None)) -> dict[str, Array]:
         """The snapshots at `times[rows]`, time first, as far as the modes hold them. They lack the
         small scales, whose variance `rms` includes."""
         wanted = np.atleast_1d(np.arange(len(self.times))[rows])
         dtype = self.stages[0].model.dtype if self.stages else float
-        fields = self.layout.split(np.empty((len(wanted), self.layout.size), dtype))
-        first = 0
-        for stage in self.stages:
-            own = (first <= wanted) & (wanted < first + len(stage.log.times))
-            if own.any():
-                found = stage.model.reconstruct(stage.log.coefficients[wanted[own] - first])
-                for name, values in found.items():
-                    fields[name][own] = values
-            first += len(stage.log.times)
-        return fields
+        states = np.empty((len(wanted), self.layout.size), dtype)
+        self.verify()
+        for field, points in Sweep().over(self.layout.values()):
+            states[:, field.in_vector(points)] = self.states(field, points)(wanted)
+        return self.layout.split(states)
+
+    def states(self, field: FieldLayout, points: slice) -> Callable[[Rows], Array]:
+        """The same on a stretch of a field, as a function of the rows."""
+        stages = [(Expansion(one.model, field, points), one.log) for one in self.stages]
+
+        def at(rows: Rows) -> Array:
+            dtype, first = self.stages[0].model.dtype if stages else float, 0
+            states = np.empty((len(rows), points.stop - points.start), dtype)
+            for expansion, log in stages:
+                if (own := (first <= rows) & (rows < first + len(log.times))).any():
+                    states[own] = expansion(log.coefficients[rows[own] - first])
+                first += len(log.times)
+            return states
+
+        return at
 
     def _costs(self, snapshots: int) -> dict[str, Any]:
         if (seconds := self.seconds) is None:

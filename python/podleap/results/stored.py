@@ -5,15 +5,20 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from podleap import _core
 from podleap._core import Error
-from podleap.layout import Layout
+from podleap.layout import FieldLayout, Layout
 from podleap.metrics.moments import ModalMoments, Moments
 from podleap.model import Model
 from podleap.outputs import PathLike
+from podleap.parallel import Team
 from podleap.results.log import read_log
 from podleap.results.run import HybridRun, Stage
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 RUN_FILES = (
     "checkpoint",
@@ -78,27 +83,81 @@ def _from_log(path: Path, model: PathLike | None) -> HybridRun:
     log = stage.log
     if not len(log.times):
         raise Error(f"{path} holds no event.")
-    dns = ModalMoments(stage.model)(log.coefficients[~log.rom])
+    computed, count = ModalMoments(stage.model, [log.coefficients[~log.rom]]), int(sum(~log.rom))
     return HybridRun(
-        stage.model.layout, [stage], dns.count, dns, float(log.times[-1]), None, dns.count
+        stage.model.layout,
+        [stage],
+        count,
+        lambda field, points: computed(field, points)[0],
+        float(log.times[-1]),
+        None,
+        count,
     )
 
 
-def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
+class StoredMoments:
+    """Those of the solver's snapshots, from a checkpoint. Opening it is collective."""
+
+    def __init__(self, path: Path, team: Team) -> None:
+        with team.together():
+            self._folder = _core.Folder(path)
+            self.count, self._rows = _core.CheckpointContents(path).moment_rows()
+            for array, row, _ in self._rows:
+                # The file stays open, since a run that goes on replaces its checkpoint.
+                self._folder.keep_open(array)
+                self._folder.read_block(array, [row], 0, 1)
+        for array, row, _ in self._rows:
+            self._folder.verify_rows(array, [row], team.comm)
+
+    def __call__(self, field: FieldLayout, points: slice) -> Moments:
+        size = points.stop - points.start
+        if not self.count:
+            return Moments.empty(size)
+        mean, variance = (
+            self._folder.read_block(array, [row], columns[field.name] + points.start, size)[0]
+            for array, row, columns in self._rows
+        )
+        return Moments(self.count, mean, variance)
+
+
+def load_run(
+    path: PathLike, model: PathLike | None = None, *, comm: Intracomm | None = None
+) -> HybridRun:
     """Open the folder of a hybrid run as of its last checkpoint, or a Coupler's log.
 
     Parameters
     ----------
     model
         That of a log. For a folder, where the model that it began with has moved to.
+    comm
+        Ranks that call this together, and share the verification.
     """
-    folder = Path(path)
-    if not folder.is_dir():
-        return _from_log(folder, model)
-    if not (folder / "checkpoint").exists():
-        raise Error(f"{folder} has no checkpoint yet. Name its log and its model instead.")
-    checkpoint = _core.CheckpointContents(folder / "checkpoint")
-    state = RunState.from_notes(checkpoint.notes)
+    folder, team = Path(path), Team(comm)
+    with team.together():
+        if not folder.is_dir():
+            return _from_log(folder, model)
+        if not (folder / "checkpoint").exists():
+            raise Error(f"{folder} has no checkpoint yet. Name its log and its model instead.")
+        checkpoint = _core.CheckpointContents(folder / "checkpoint")
+        state = RunState.from_notes(checkpoint.notes)
+        stages = _stages(folder, model, state, checkpoint.log_length)
+    dns = StoredMoments(folder / "checkpoint", team)
+    bound = Layout.from_manifest(json.loads(checkpoint.layout))
+    return HybridRun(
+        bound,
+        stages,
+        dns.count,
+        dns,
+        checkpoint.time,
+        state.seconds,
+        state.computed,
+        state.last_reason,
+    )
+
+
+def _stages(
+    folder: Path, model: PathLike | None, state: RunState, log_length: int | None
+) -> list[Stage]:
     if not state.models:
         raise Error(f"{folder} has not learnt its first model yet.")
     models = [folder / name for name in state.models]
@@ -106,8 +165,8 @@ def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
         models[0] = Path(model)
     elif not models[0].exists():
         raise Error(f"the model of {folder} is no longer at {models[0]}. Name it as well.")
-    lengths = {len(models): (checkpoint.log_length or 0) if state.recording_since is None else None}
-    stages = [
+    lengths = {len(models): (log_length or 0) if state.recording_since is None else None}
+    return [
         open_stage(
             Model(place),
             log_path(folder, number),
@@ -116,8 +175,3 @@ def load_run(path: PathLike, model: PathLike | None = None) -> HybridRun:
         )
         for number, place in enumerate(models, 1)
     ]
-    layout, count, _, mean, variance = checkpoint.moments()
-    dns, bound = Moments(count, mean, variance), Layout.from_manifest(json.loads(layout))
-    return HybridRun(
-        bound, stages, count, dns, checkpoint.time, state.seconds, state.computed, state.last_reason
-    )

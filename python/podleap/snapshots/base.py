@@ -110,6 +110,10 @@ class Snapshots:
         ]
         return _join(columns, 1)
 
+    def stretch(self, times: slice | Rows, field: FieldLayout, points: slice) -> Array:
+        """The same on a stretch of the field of that name."""
+        return self.read(times, self.layout[field.name].in_vector(points))
+
     def fields(self, times: slice | Sequence[int] | Rows) -> dict[str, Array]:
         """The same as one array per field, time first."""
         return {
