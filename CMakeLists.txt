@@ -3,6 +3,7 @@ project(podleap VERSION 0.1.0 LANGUAGES CXX)
 
 option(PODLEAP_TORCHSCRIPT "Build the LibTorch engine" ON)
 option(PODLEAP_TESTS "Build the C++ tests" OFF)
+option(PODLEAP_UNITY "Compile sources in batches, which instantiates the JSON and binding templates once each" ON)
 option(PODLEAP_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -85,7 +85,8 @@ lint: build/installed .venv/lint-ready
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	printf '%s\n' $(CXX_SOURCES) | xargs -P $(CMAKE_BUILD_PARALLEL_LEVEL) -n 1 $(BIN)/clang-tidy --quiet -p build/editable
+	$(IN_VENV) cmake -S . -B build/lint -G Ninja -C build/editable/CMakeInit.txt -DPODLEAP_UNITY=OFF --log-level=WARNING
+	printf '%s\n' $(CXX_SOURCES) | xargs -P $(CMAKE_BUILD_PARALLEL_LEVEL) -n 1 $(BIN)/clang-tidy --quiet -p build/lint
 
 format: .venv/lint-ready
 	$(BIN)/ruff check --fix-only

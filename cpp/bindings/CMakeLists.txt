@@ -1,4 +1,5 @@
 pybind11_add_module(_core NO_EXTRAS core.cpp coupling.cpp hosts.cpp learning.cpp models.cpp store.cpp views.cpp)
+set_target_properties(_core PROPERTIES UNITY_BUILD ${PODLEAP_UNITY})
 target_link_libraries(_core PRIVATE podleap_internals)
 
 pybind11_add_module(_jet NO_EXTRAS jet.cpp)

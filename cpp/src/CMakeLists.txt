@@ -3,6 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.c
 set(kernels simd/field_kernels.cpp simd/kernels.cpp simd/limits.cpp simd/mode_kernels.cpp simd/tensor_kernels.cpp)
 list(REMOVE_ITEM sources ${kernels})
 add_library(podleap SHARED ${sources})
+set_target_properties(podleap PROPERTIES UNITY_BUILD ${PODLEAP_UNITY} UNITY_BUILD_BATCH_SIZE 26)
 podleap_compile_per_instruction_set(podleap ${kernels})
 target_include_directories(podleap PUBLIC ../include PRIVATE . ../numerics)
 target_link_libraries(podleap PUBLIC MPI::MPI_CXX PRIVATE podleap_json Threads::Threads ${CMAKE_DL_LIBS})

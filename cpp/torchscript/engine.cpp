@@ -1,8 +1,11 @@
 // The only file that includes LibTorch, whose headers take long to compile.
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/from_blob.h>
+#include <c10/core/InferenceMode.h>
 #include <dlfcn.h>
-#include <torch/script.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/serialization/import.h>
 
 #include <sstream>
 
@@ -72,7 +75,7 @@ class TorchScript final : public RolloutEngine {
   void extend(const Sequences& sequences, Index threads) override {
     with_torch("run", threads, [&] {
       const c10::InferenceMode inference;
-      const at::Tensor given = torch::from_blob(
+      const at::Tensor given = at::from_blob(
           sequences.values, {sequences.members, sequences.length(shape_), shape_.modes});
       const at::Tensor all = given.to(device_);
       for (Index call = 0; call < sequences.calls; ++call) {

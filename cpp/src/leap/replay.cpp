@@ -27,7 +27,7 @@ constexpr double forgotten = 0.01;
 constexpr Index kept_spreads = 8;
 /// A carried field that keeps more of a difference than this, over an interval, accumulates.
 constexpr double remembered_share = 0.25;
-constexpr double round_off = 1e-5;
+constexpr double single_round_off = 1e-5;
 
 double distance(std::span<const double> one, std::span<const double> other) {
   return std::sqrt(squared_distance(one, other));
@@ -89,9 +89,10 @@ std::optional<ReplayTest::Replay> ReplayTest::choose(const Context& context,
     const double away =
         std::min(distance(state, series.at(row)), distance(state, series.at(row + 1)));
     const auto consider = [&](double lead, double mismatch) {
-      const double cost =
-          (mismatch + round_off * series.fluctuation()) / (away + 1e-300) * (used ? 1e12 : 1);
-      if (cost >= lowest || lead > (static_cast<double>(room - 1) + round_off) * context.interval)
+      const double cost = (mismatch + single_round_off * series.fluctuation()) / (away + 1e-300) *
+                          (used ? 1e12 : 1);
+      if (cost >= lowest ||
+          lead > (static_cast<double>(room - 1) + single_round_off) * context.interval)
         return;
       lowest = cost;
       best = {.snapshot = snapshot, .time = now + lead};
@@ -232,7 +233,7 @@ std::string ReplayTest::field_not_taken() const {
   const Trial& own = trials_.back();
   for (const auto& entry : own.bound_before) {
     const double change = std::max(distance(own.bound_before, own.bound_after, entry.first),
-                                   round_off * std::sqrt(squared_norm(entry.second)));
+                                   single_round_off * std::sqrt(squared_norm(entry.second)));
     const auto stayed = [&](const Trial& trial) {
       return trial.snapshot < 0 ||
              (distance(trial.bound_before, trial.bound_written, entry.first) > 1.5 * change &&

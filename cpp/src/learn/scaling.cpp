@@ -7,7 +7,7 @@ namespace podleap {
 namespace {
 
 /// A group is steady if it varies by less than these shares of its size or of the liveliest group.
-constexpr double steady = 1e-3, negligible = 1e-7;
+constexpr double steady = 1e-3, negligible_share = 1e-7;
 /// Of a group's mean variance. It keeps points that never moved from having an infinite say.
 constexpr double variance_floor = 1e-3;
 
@@ -18,7 +18,7 @@ std::vector<double> group_factors(std::span<const double> variances,
   std::vector<double> factors(variances.size(), 1);
   for (std::size_t group = 0; group < factors.size() && factors.size() > 1; ++group) {
     const double rms = std::max(fluctuation_of(variances[group], mean_squares[group]),
-                                negligible * std::sqrt(std::ranges::max(variances)));
+                                negligible_share * std::sqrt(std::ranges::max(variances)));
     if (rms > 0) factors[group] = 1 / rms;
   }
   return factors;
