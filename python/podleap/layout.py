@@ -118,6 +118,12 @@ class Layout(Mapping[str, FieldLayout]):
         return [one for one in self.values() if one.polymer]
 
     @property
+    def bundles(self) -> list[list[FieldLayout]]:
+        """The fields in the sets that are best read together: the polymer's components are one."""
+        plain = [[one] for one in self.values() if not one.polymer]
+        return [*plain, self.polymer] if self.polymer else plain
+
+    @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return {name: one.shape for name, one in self.items()}
 

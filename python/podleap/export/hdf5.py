@@ -69,14 +69,6 @@ class Target:
             for one in (self.path, self.path.with_suffix(".xdmf")):
                 check_free(one, self.overwrite)
 
-    def _groups(self, layout: Layout) -> list[list[FieldLayout]]:
-        """The fields that are read together."""
-        if not self.conformation:
-            return [[one] for one in layout.values()]
-        if not layout.polymer:
-            raise Error("there is no polymer, and so no conformation tensor.")
-        return [*([one] for one in layout.values() if not one.polymer), layout.polymer]
-
     def _datasets(self, product: Product) -> dict[str, Reserved]:
         datasets, first = {}, slice(0, 1)
         for name, one in product.layout.items():
@@ -133,7 +125,9 @@ class Target:
             file.flush()
 
     def write(self, product: Product) -> None:
-        team, stored, groups = self.sweep.team, product.layout, self._groups(product.layout)
+        team, stored = self.sweep.team, product.layout
+        if self.conformation and not stored.polymer:
+            raise Error("there is no polymer, and so no conformation tensor.")
         tensor = [replace(one, name=f"C{one.polymer}") for one in stored.polymer]
         layout = Layout([*stored.values(), *(tensor if self.conformation else ())])
         datasets = team.on_root(lambda: self._datasets(product))
@@ -144,5 +138,5 @@ class Target:
             ) as file,
             progress_bar("Exporting", work, team.is_root) as advance,
         ):
-            for fields in groups:
+            for fields in stored.bundles:
                 self._fill(file, product, fields, advance)

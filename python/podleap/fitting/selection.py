@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +23,8 @@ from podleap.parallel import Team
 
 # A network must beat the simpler model by this factor, and be no worse wherever that has skill.
 WORTHWHILE = 0.98
+# Of the epochs, for the trial in which an LSTM must beat the linear model to be trained in full.
+TRIAL_SHARE = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,10 @@ def _from_file(request: Request, task: TrainingTask) -> Forecaster:
 
 
 def _makers(
-    request: Request, linear: Forecaster, task: TrainingTask
+    request: Request,
+    linear: Forecaster,
+    task: TrainingTask,
+    beats_linear: Callable[[Forecaster], bool],
 ) -> list[Callable[[], Forecaster]]:
     if request.kind == "linear":
         return []
@@ -85,17 +91,24 @@ def _makers(
 
     window, channels = request.window_for(task.train), task.train.channels.shape[1]
 
-    def lstm(kind: str) -> Forecaster:
+    def lstm(kind: str, task: TrainingTask = task) -> Forecaster:
         depth, width = request.layers or DEFAULT_DEPTH[kind], request.width or DEFAULT_WIDTH[kind]
         return trainers.train_lstm(
             Architecture(kind, channels, window, request.ahead, depth, width), task
         )
 
+    def lstm_if_promising() -> Forecaster:
+        brief = replace(task.recipe, epochs=math.ceil(TRIAL_SHARE * task.recipe.epochs))
+        trial = lstm("pod-dl", replace(task, recipe=brief))
+        if beats_linear(trial):
+            return lstm("pod-dl")
+        return replace(trial, name=f"a brief trial of {trial.name}")
+
     corrected = partial(
         trainers.train_corrected, linear, request.width or DEFAULT_WIDTH["linear-mlp"], task
     )
     makers: dict[str, list[Callable[[], Forecaster]]] = {
-        "auto": [corrected, partial(lstm, "pod-dl")],
+        "auto": [corrected, lstm_if_promising],
         "linear-mlp": [corrected],
         "pod-dl": [partial(lstm, "pod-dl")],
         "pod-rdl": [partial(lstm, "pod-rdl")],
@@ -143,7 +156,12 @@ def select(request: Request, task: TrainingTask, team: Team) -> tuple[Forecaster
         chosen, candidates = 0, [linear]
         reason = "PyTorch is not installed, so no network was trained."
     else:
-        makers = _makers(request, replace(linear.forecaster, training={}), task)
+        makers = _makers(
+            request,
+            replace(linear.forecaster, training={}),
+            task,
+            lambda one: assess(one).score < linear.score,
+        )
         candidates = [linear, *team.spread(lambda make: assess(make()), makers)]
         chosen, reason = (
             _choose(candidates) if kind == "auto" else (len(makers), "It was asked for.")

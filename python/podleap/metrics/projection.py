@@ -54,14 +54,20 @@ def project_rows(model: Model, data: Snapshots, rows: Rows, sweep: Sweep) -> Mat
         )
     data.verify(rows, sweep.team)
 
-    def project(field: FieldLayout, points: slice) -> Matrix:
-        mean, weights = (model.stretch(name, field, points)[0] for name in ("mean", "weights"))
-        duals = (model.stretch("modes", field, points) * (weights * field.scale**2)).T
-        return np.concatenate(
-            [
-                (data.stretch(rows[some], field, points) - mean) @ duals
-                for some in sweep.row_blocks(len(rows), points)
-            ]
-        )
+    bundles = {fields[0].name: fields for fields in model.layout.bundles}
 
-    return sweep.total(model.layout.values(), (len(rows), model.modes), project)
+    def project(first: FieldLayout, points: slice) -> Matrix:
+        parts = []
+        for field in bundles[first.name]:
+            mean, weights = (model.stretch(name, field, points)[0] for name in ("mean", "weights"))
+            duals = model.stretch("modes", field, points) * (weights * field.scale**2)
+            parts.append((field, mean, duals.T))
+        sums = np.zeros((len(rows), model.modes))
+        for some in sweep.row_blocks(len(rows), points):
+            for field, mean, duals in parts:
+                sums[some] += (data.stretch(rows[some], field, points) - mean) @ duals
+        return sums
+
+    sweep = sweep.holding(model.modes * max(map(len, bundles.values())))
+    firsts = [model.layout[name] for name in bundles]
+    return sweep.total(firsts, (len(rows), model.modes), project)

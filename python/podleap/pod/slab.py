@@ -80,12 +80,8 @@ class Slab:
         return slice(start, start + count), slice(first, first + count)
 
     def _blocks(self, width: int) -> Iterator[tuple[FieldLayout, slice, slice]]:
-        layout = self.data.layout
-        for fields in [
-            *([field] for field in layout.values() if not field.polymer),
-            layout.polymer,
-        ]:
-            share = self.shares[fields[0].name] if fields else slice(0, 0)
+        for fields in self.data.layout.bundles:
+            share = self.shares[fields[0].name]
             for first in range(share.start, share.stop, width):
                 count = min(width, share.stop - first)
                 for field in fields:

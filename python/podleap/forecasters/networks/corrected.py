@@ -11,7 +11,7 @@ from podleap.arrays import Matrix
 from podleap.forecasters.forecaster import Forecaster
 from podleap.forecasters.series import Series, cut
 
-DROPOUT = 0.5
+DROPOUT, MASK_VALUES = 0.5, 1 << 20
 # 0.5 would whiten the inputs fully, which gives their noise as much say as their signal.
 WHITENING = 0.25
 
@@ -29,6 +29,23 @@ def _pairs(series: Series, window: int, ahead: int) -> tuple[Matrix, Matrix, Mat
 def _eigen(samples: Matrix) -> tuple[Matrix, Matrix]:
     squares, vectors = np.linalg.eigh(samples.T @ samples / len(samples))
     return np.maximum(squares, 0), vectors
+
+
+class _PooledDropout(nn.Module):
+    """Takes its masks from random places in one long draw. Fresh ones cost more than the layers."""
+
+    pool: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        kept = torch.rand(max(MASK_VALUES, 1024 * width)) > DROPOUT
+        self.register_buffer("pool", kept / (1 - DROPOUT), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        first = int(torch.randint(len(self.pool) - x.numel(), ()))
+        return x * self.pool[first : first + x.numel()].view_as(x)
 
 
 class CorrectedLinear(nn.Module):
@@ -59,7 +76,7 @@ class CorrectedLinear(nn.Module):
 
         self.ahead = linear.ahead
         self.hidden = nn.Linear(inputs.shape[1], width)
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = _PooledDropout(width)
         self.output = nn.Linear(width, outputs)
         self.direct = nn.Linear(inputs.shape[1], outputs, bias=False)
         for tensor in (*self.output.parameters(), self.direct.weight):
@@ -68,7 +85,7 @@ class CorrectedLinear(nn.Module):
     def forward(self, window: Tensor) -> Tensor:
         x = window.flatten(1)
         z = x @ self.whiten.T
-        correction = self.direct(z) + self.output(self.dropout(self.hidden(z).relu()))
+        correction = self.direct(z) + self.output(self.dropout(self.hidden(z).relu_()))
         return torch.unflatten(
             x @ self.matrix.T + self.bias + correction @ self.colour.T, 1, (self.ahead, -1)
         )

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from podleap._core import Error
 from podleap.forecasters.architecture import Architecture
-from podleap.forecasters.networks.muon import Muon
+from podleap.forecasters.networks.optimisers import AdamW, Muon
 from podleap.forecasters.networks.unrolling import unroll_windows
 from podleap.forecasters.recipes import AUTHORS, BATCHES_PER_EPOCH, Recipe
 from podleap.forecasters.training_task import TrainingTask
@@ -48,16 +48,16 @@ def _rollout_loss(errors: Tensor, later_calls: float) -> Tensor:
     return logarithms[0] + later_calls * logarithms[1:].sum() / max(len(errors) - 1, 1)
 
 
-def _optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    trained = [tensor for tensor in module.parameters() if tensor.requires_grad]
+def _optimisers(module: nn.Module, recipe: Recipe) -> list[AdamW | Muon]:
+    trained: list[Tensor] = [tensor for tensor in module.parameters() if tensor.requires_grad]
     matrices = [tensor for tensor in trained if tensor.dim() == 2 and recipe.muon]
     others = [tensor for tensor in trained if tensor.dim() != 2 or not matrices]
-    optimisers: list[torch.optim.Optimizer] = []
+    optimisers: list[AdamW | Muon] = []
     if matrices:
         optimisers.append(Muon(matrices, recipe.weight_decay))
     if others:
         decay = 0 if matrices else recipe.weight_decay
-        optimisers.append(torch.optim.AdamW(others, weight_decay=decay, fused=True))
+        optimisers.append(AdamW(others, decay))
     return optimisers
 
 
@@ -114,10 +114,6 @@ class Trainer:
         epoch = len(history.errors)
         self.module.train()
         for starts, rate in self._batches(epoch):
-            for group in (
-                group for optimiser in self.optimisers for group in optimiser.param_groups
-            ):
-                group["lr"] = rate * self.recipe.learning_rate
             errors = self._errors(self.unroll, starts)
             loss = (
                 errors.mean()
@@ -128,7 +124,7 @@ class Trainer:
             loss.backward()
             nn.utils.clip_grad_norm_(self.module.parameters(), self.recipe.clip_norm, foreach=True)
             for optimiser in self.optimisers:
-                optimiser.step()
+                optimiser.step(rate * self.recipe.learning_rate)
         self.module.eval()
         with torch.no_grad():
             history.errors.append(self._errors(unroll_windows, self.held_out).sqrt().tolist())
@@ -146,7 +142,7 @@ class Trainer:
     def save(self, path: Path) -> None:
         state: dict[str, Any] = {
             "module": self.module.state_dict(),
-            "optimisers": [one.state_dict() for one in self.optimisers],
+            "optimisers": [{"state": one.state} for one in self.optimisers],
         }
         with replacing(path) as partial, partial.open("wb") as file:
             torch.save(state | {"best": self.best, "history": vars(self.history)}, file)
@@ -155,7 +151,7 @@ class Trainer:
         state = torch.load(path, map_location=self.values.device)
         self.module.load_state_dict(state["module"])
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
+            optimiser.state |= saved["state"]
         self.best, self.history = state["best"], History(**state["history"])
 
 
