@@ -1,9 +1,9 @@
 """The POD of ever more snapshots of 20,000 points, beside PROPACK and a float64 Gram matrix.
 
-    [mpiexec -n 2] python bench/long_pod.py SNAPSHOTS...
+    [mpiexec -n 2] python bench/long_pod.py SNAPSHOTS[:MODES[:SPECTRUM]]...
 
 Each line has the seconds on one core a rank, and the worst relative difference of a singular value
-from the Gram matrix's, or from a float64 POD where that is too large. Peers run on one rank.
+from the Gram matrix's, or from float64 PROPACK where that is too large. On two ranks only podleap runs.
 """
 
 import sys
@@ -35,6 +35,10 @@ def with_propack(snapshots: np.ndarray, modes: int) -> np.ndarray:
     return scipy.sparse.linalg.svds(centred, modes, solver="propack", rng=0)[1][::-1]
 
 
+def with_propack64(snapshots: np.ndarray, modes: int) -> np.ndarray:
+    return with_propack(snapshots.astype(float), modes)
+
+
 def with_gram(snapshots: np.ndarray, modes: int) -> np.ndarray:
     centred, size = snapshots - snapshots.mean(axis=0, dtype=float), len(snapshots)
     squares, vectors = scipy.linalg.eigh(
@@ -48,7 +52,7 @@ def race(count: int, modes: int, name: str, spectrum: np.ndarray) -> None:
     rng = np.random.default_rng(0)
     left = rng.standard_normal((count, RANK), np.float32) * spectrum.astype(np.float32)
     snapshots = left @ rng.standard_normal((RANK, POINTS), np.float32)
-    peers = [with_propack, with_gram][: 1 + (count <= LARGEST_GRAM)]
+    peers = [with_propack, with_propack64, *[with_gram] * (count <= LARGEST_GRAM)]
     results = {}
     for contender in [with_podleap, *peers * (MPI.COMM_WORLD.size == 1)]:
         began = time.perf_counter()
@@ -57,12 +61,7 @@ def race(count: int, modes: int, name: str, spectrum: np.ndarray) -> None:
         except np.linalg.LinAlgError:
             values = np.full(modes, np.nan)
         results[contender.__name__[5:]] = time.perf_counter() - began, values
-    if "gram" in results:
-        exact = results["gram"][1]
-    else:
-        exact = compute_pod(
-            {"q": snapshots}, modes, dtype="float64", memory="4G", comm=MPI.COMM_WORLD
-        ).singular_values
+    exact = results.get("gram", results.get("propack64", (0, np.nan)))[1]
     cells = (
         f"{who} {seconds:.2f} s, {np.abs(values / exact - 1).max():.0e}"
         for who, (seconds, values) in results.items()
@@ -72,7 +71,8 @@ def race(count: int, modes: int, name: str, spectrum: np.ndarray) -> None:
 
 
 with threadpool_limits(1):
-    for count in map(int, sys.argv[1:]):
-        for modes in (25, 125):
-            for name, spectrum in spectra(modes).items():
-                race(count, modes, name, spectrum)
+    for case in sys.argv[1:]:
+        count, *chosen = case.split(":")
+        for modes in map(int, chosen[:1] or (25, 125)):
+            for name in chosen[1:] or spectra(modes):
+                race(int(count), modes, name, spectra(modes)[name])

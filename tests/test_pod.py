@@ -54,6 +54,7 @@ LONG = {
     "gentle": np.arange(1, 800) ** -0.8,
     "steep": np.logspace(0, -4 * 799 / 25, 799) + 1e-7,
     "flat": np.linspace(1, 0.5, 799),
+    "twenty equal": np.append(np.ones(20), 0.5 * np.arange(1, 700) ** -0.8),
     "low rank": np.array([3.0, 3, 1]),
 }
 

@@ -11,6 +11,7 @@ from podleap._core import Error
 from podleap.arrays import Array, Matrix, Rows
 from podleap.layout import FieldLayout, Layout
 from podleap.parallel import Team
+from podleap.pod.centred import Centred
 from podleap.pod.modes import form_modes
 from podleap.pod.scaling import scaled_layout
 from podleap.pod.slab import Slab
@@ -104,11 +105,9 @@ def decompose(
     with team.sharing_cores(), progress_bar("POD", 1.2, progress and team.is_root) as advance:
         slab.data.verify(rows, team)
         layout = scaled_layout(slab, rows)
-        metric = slab.metric(layout)
-        spectrum = leading_spectrum(
-            slab, rows, metric, modes or DEFAULT_MODES, energy, double, advance
-        )
-        found = form_modes(slab, rows, metric, spectrum, str(dtype), advance)
+        metric, data = slab.metric(layout), Centred(slab, rows)
+        spectrum = leading_spectrum(data, metric, modes or DEFAULT_MODES, energy, double, advance)
+        found = form_modes(data, metric, spectrum, str(dtype), advance)
     return Basis(
         layout,
         slab,

@@ -34,6 +34,12 @@ def fits_in_memory(size: int, slab: Slab) -> bool:
     return 3 * 8 * size**2 <= 4 * slab.memory
 
 
+def count_kept(squares: Matrix, energy: float | None) -> int:
+    """How many of these squared singular values count, and are needed to reach an energy."""
+    count = int(np.sum(squares > SMALLEST**2 * squares[0]))
+    return min(count, int(np.searchsorted(np.cumsum(squares), energy)) + 1) if energy else count
+
+
 def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Matrix, float]:
     total, size = float(np.trace(gram)), len(gram)
     if not 0 < total < np.inf:
@@ -48,9 +54,7 @@ def _leading(gram: Matrix, modes: int, energy: float | None) -> tuple[Matrix, Ma
         gram, lower=False, subset_by_index=subset, overwrite_a=True, check_finite=False
     )
     squares, vectors = squares[::-1], vectors[:, ::-1]
-    count = int(np.sum(squares > SMALLEST**2 * squares[0]))
-    if energy:
-        count = min(count, int(np.searchsorted(np.cumsum(squares), energy * total)) + 1)
+    count = count_kept(squares, energy and energy * total)
     return np.sqrt(squares[:count]), np.ascontiguousarray(vectors[:, :count]), total
 
 

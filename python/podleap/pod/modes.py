@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from podleap.arrays import Array, Matrix, Rows, blocks
+from podleap.arrays import Array, Matrix, blocks
+from podleap.pod.centred import Centred
 from podleap.pod.gram import SMALLEST, Spectrum
-from podleap.pod.slab import Slab, centre
 from podleap.progress import Advance
 
 
@@ -32,9 +32,10 @@ def signs_of(structures: Matrix) -> Matrix:
 
 
 def form_modes(
-    slab: Slab, rows: Rows, metric: Matrix, spectrum: Spectrum, dtype: str, advance: Advance
+    data: Centred, metric: Matrix, spectrum: Spectrum, dtype: str, advance: Advance
 ) -> Modes:
     """Collective."""
+    slab, rows = data.slab, data.rows
     team, values, exact = slab.team, spectrum.singular_values, spectrum.is_exact
     structures = spectrum.structures * signs_of(spectrum.structures)
     # A mode formed in float32 errs by a share of the first singular value over its own.
@@ -44,8 +45,8 @@ def form_modes(
         mean, variance = np.empty((2, slab.size))
         shapes, overlaps = np.empty((len(values), slab.size), dtype), np.zeros((len(values),) * 2)
         projections = np.zeros(to_modes.shape)
-        for panel in slab.panels(rows):
-            centred, mean[panel.local] = centre(panel.values, precision)
+        for panel in data.panels(precision):
+            centred, mean[panel.local] = panel.values, panel.mean
             variance[panel.local] = np.einsum("tp,tp->p", centred, centred) / len(rows)
             shapes[:, panel.local] = part = to_modes @ centred
             weighted = part * metric[panel.local]
