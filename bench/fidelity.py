@@ -1,6 +1,6 @@
 """Do guided rollouts look like the flow? Default models, scored against runs they have not seen.
 
-    python bench/fidelity.py FOLDER jet2d|jet3d|lorenz|ks|FILE ...
+    python bench/fidelity.py FOLDER jet2d|jet3d|turbulent|lorenz|ks|FILE ...
 
 Of a FILE of snapshots, the first 60% are the recording and the rest the reference.
 """

@@ -9,10 +9,13 @@ import numpy as np
 import podleap
 from podleap.jet import Case, Jet, load_case
 from podleap.metrics.projection import project_rows
+from podleap.snapshots import Snapshots
 from podleap.sweep import Sweep
 
 FOLDER = Path(sys.argv[1])
-CHAOTIC, PERIODIC, SPATIAL = map(load_case, ("jet2d", "jet2d-periodic", "jet3d"))
+CHAOTIC, PERIODIC, SPATIAL, TURBULENT = map(
+    load_case, ("jet2d", "jet2d-periodic", "jet3d", "jet3d-turbulent")
+)
 
 
 class SmallFlow:
@@ -88,6 +91,7 @@ MODELS = {
     "jet2d": (CHAOTIC, 3000, 21, {}),
     "jet2d-second": (CHAOTIC, 3000, 22, {}),
     "jet3d": (SPATIAL, 2000, 0, {}),
+    "turbulent": (TURBULENT, 2000, 0, {}),
     "periodic": (PERIODIC, 1000, 0, {"period": PERIODIC.period}),
     "lorenz": (Lorenz, 3000, 21, {}),
     "ks": (KuramotoSivashinsky, 3000, 21, {}),
@@ -105,13 +109,11 @@ def model(name: str) -> podleap.Model:
 def reference(name: str) -> Path:
     """A run that no model has seen."""
     flow = MODELS[name][0]
-    snapshots = 1386 if flow is SPATIAL else 12000
-    return recording(
-        f"{name.partition('-')[0]}-reference", flow, snapshots, 100 if flow is SPATIAL else 200
-    )
+    snapshots, seed = {SPATIAL: (1386, 100), TURBULENT: (1000, 100)}.get(flow, (12000, 200))
+    return recording(f"{name.partition('-')[0]}-reference", flow, snapshots, seed)
 
 
-def coefficients_of(data: podleap.Snapshots, fitted: podleap.Model) -> np.ndarray:
+def coefficients_of(data: Snapshots, fitted: podleap.Model) -> np.ndarray:
     return project_rows(fitted, data, np.arange(len(data)), Sweep())
 
 

@@ -1,8 +1,9 @@
 """The reference DNS.
 
-python bench/jet.py cost|chaos|validation ...    cost also under mpiexec
+python bench/jet.py cost|newtonian|validation ...    cost also under mpiexec
 python bench/jet.py energy RECORDING
-python bench/jet.py grid jet2d|jet3d FACTOR SNAPSHOTS
+python bench/jet.py twin CASE
+python bench/jet.py grid CASE FACTOR SNAPSHOTS [STATION]
 """
 
 import statistics
@@ -56,28 +57,35 @@ def take_state(jet: Jet, other: Jet) -> None:
     jet.resume()
 
 
-def chaos() -> None:
-    case = load_case("jet2d").changed(time={"precision": "float64"})
-    jet, twin = Jet(case), Jet(case)
+def twin(name: str) -> None:
+    """Two runs that differ by a nudge, and the rate at which they part while still near."""
+    case = load_case(name)
+    jet = Jet(case)
     jet.run_until(0)
-    take_state(twin, jet)
-    twin.state["xx"] *= 1 + 1e-12
-    twin.resume()
-    times, distances = np.arange(50, 601, 50), []
-    for end in times:
-        jet.run_until(end)
-        twin.run_until(end)
-        distances.append(norm(jet.state["v"] - twin.state["v"]))
+    first, second = (Jet(case.changed(time={"precision": "float64"})) for _ in range(2))
+    for one, nudge in ((first, 0), (second, 1e-9)):
+        take_state(one, jet)
+        one.state["xx"] *= 1 + nudge
+        one.resume()
+    times, distances = [0.0], [0.0]
+    while distances[-1] < 1e-2 and len(times) < 30:
+        times.append(times[-1] + 10 * case.time.interval)
+        first.run_until(times[-1])
+        second.run_until(times[-1])
+        distances.append(norm(first.state["v"] - second.state["v"]) / norm(first.state["v"]))
     say(
-        f"twin run: {distances[0]:.1e} to {distances[-1]:.1e}, Lyapunov exponent "
-        f"{np.polyfit(times, np.log(distances), 1)[0]:.3f}"
+        f"v differs by {distances[1]:.1e} at t = {times[1]:g} and {distances[-1]:.1e} at "
+        f"{times[-1]:g}: Lyapunov exponent {np.polyfit(times[1:], np.log(distances[1:]), 1)[0]:.3f}"
     )
+
+
+def newtonian() -> None:
     for name in ("jet2d", "jet3d"):
-        newtonian = Jet(load_case(name).changed(flow={"viscosity_ratio": 1}))
-        newtonian.run_until(-400)
-        before = newtonian.state["u"].copy()
-        newtonian.run_until(-350)
-        change, w = norm(newtonian.state["u"] - before), norm(newtonian.state.get("w", 0))
+        jet = Jet(load_case(name).changed(flow={"viscosity_ratio": 1}))
+        jet.run_until(-400)
+        before = jet.state["u"].copy()
+        jet.run_until(-350)
+        change, w = norm(jet.state["u"] - before), norm(jet.state.get("w", 0))
         say(
             f"Newtonian {name}: in 50 time units u changes by {change / norm(before):.1e} of its "
             f"norm; w is {w / norm(before):.1e} of it"
@@ -113,7 +121,7 @@ def energy(path: str) -> None:
         )
 
 
-def grid(name: str, factor: str, snapshots: str) -> None:
+def grid(name: str, factor: str, snapshots: str, station: str = "3") -> None:
     """Statistics on a grid refined by a factor, with standard errors from four batches."""
     case, scale = load_case(name), float(factor)
     cells = {f"{a}_cells": round(getattr(case.grid, f"{a}_cells") * scale) for a in "xyz"}
@@ -127,29 +135,29 @@ def grid(name: str, factor: str, snapshots: str) -> None:
     jet.run_until(0)
     volumes = jet.fields()[-1].weights.reshape(jet.state["xx"].shape)
 
-    def on_axis(variable: str, station: float) -> np.ndarray:
+    def on_axis(variable: str) -> np.ndarray:
         values, (x, y, _) = jet.state[variable], jet.positions(variable)
         line = values[:, np.abs(y.ravel()) < 0.9 * case.grid.axis_spacing / scale].mean(axis=1)
         x, line = (np.concatenate(COMM.allgather(part)) for part in (x.ravel(), line))
-        return np.array([np.interp(station, x, column) for column in line.T])
+        return np.array([np.interp(float(station), x, column) for column in line.T])
 
     samples = []
     for _ in range(int(snapshots)):
         jet.run_until(jet.time + case.time.interval)
         trace = np.trace(validation.stretch_of(jet)[..., :2, :2], axis1=-2, axis2=-1)
         sums = COMM.allreduce(np.array([np.sum(trace * volumes), volumes.sum()]))
-        squares = [np.mean(on_axis(c, 3) ** 2) if c in jet.state else 0 for c in "vw"]
-        samples.append([on_axis("u", 3).mean(), *squares, sums[0] / sums[1]])
+        squares = [np.mean(on_axis(c) ** 2) if c in jet.state else 0 for c in "vw"]
+        samples.append([on_axis("u").mean(), *squares, sums[0] / sums[1]])
     batches = np.array([part.mean(axis=0) for part in np.array_split(np.array(samples), 4)])
     batches[:, 1:3] **= 0.5
-    labels = ("mean u at x = 3", "RMS v", "RMS w", "mean Cxx + Cyy")
+    labels = (f"mean u at x = {station}", "RMS v", "RMS w", "mean Cxx + Cyy")
     results = zip(labels, batches.mean(axis=0), batches.std(axis=0, ddof=1) / 2, strict=True)
     say(f"{cells}: " + ", ".join(f"{label} {m:.4g} +- {e:.2g}" for label, m, e in results))
 
 
 if __name__ == "__main__":
-    if sys.argv[1] in ("energy", "grid"):
-        {"energy": energy, "grid": grid}[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] in ("energy", "grid", "twin"):
+        {"energy": energy, "grid": grid, "twin": twin}[sys.argv[1]](*sys.argv[2:])
     else:
         for wanted in sys.argv[1:]:
-            {"cost": cost, "chaos": chaos, "validation": validate}[wanted]()
+            {"cost": cost, "newtonian": newtonian, "validation": validate}[wanted]()

@@ -44,7 +44,12 @@ def periodic() -> None:
 def chaotic(name: str, lengths: tuple[int, ...], seeds: range) -> None:
     case, fitted = MODELS[name][0], model(name)
     interval, span = fitted.interval, (2,) if case.grid.z_cells > 1 else ()
-    axes = {"streamwise": 0, "cross_stream": 1, "homogeneous": span, "jet_end": 6}
+    axes = {
+        "streamwise": 0,
+        "cross_stream": 1,
+        "homogeneous": span,
+        "jet_end": 25 if name == "turbulent" else 6,
+    }
     print(fitted.name, fitted.manifest["cost"])
     for snapshots in lengths:
         tables = []
@@ -159,6 +164,7 @@ if __name__ == "__main__":
         "jet2d": lambda: chaotic("jet2d", (4000, 16000), range(11, 16)),
         "jet2d-second": lambda: chaotic("jet2d-second", (4000, 16000), range(11, 16)),
         "jet3d": lambda: chaotic("jet3d", (4000,), range(11, 12)),
+        "turbulent": lambda: chaotic("turbulent", (4000,), range(11, 13)),
         "replay": replay,
         "alarms": alarms,
         "observing": observing,

@@ -74,6 +74,29 @@ def test_fene_p_stays_stable_near_full_extension():
     assert list(jet.fields()[2].components) == ["xx", "xy", "yy", "zz"]
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"flow": {"polymer": "fene-p", "extensibility": 900}},
+        {"flow": {"reynolds": 200}, "time": {"step": 1}},
+    ],
+)
+def test_a_step_that_would_blow_up_is_divided(changes):
+    jet = Jet(JET.changed(**changes))
+    jet.run_until(120)
+    assert 1.4 < np.abs(jet.state["u"]).max() < 1.6, "the inlet's peak is the fastest flow"
+
+
+def test_divided_steps_depend_on_the_state_alone(tmp_path):
+    case = SMALL.changed(flow={"reynolds": 200}, time={"step": 1, "spin_up": 5})
+    unbroken, restored = Jet(case).spin_up(tmp_path / "at-0"), Jet(case).spin_up(tmp_path / "at-0")
+    fine = Jet(case.changed(time={"step": 0.02})).spin_up(tmp_path / "at-0")
+    for jet in (unbroken, restored, fine):
+        jet.run_until(2)
+    assert all(map(np.array_equal, arrays_of(unbroken), arrays_of(restored)))
+    np.testing.assert_allclose(unbroken.state["u"], fine.state["u"], atol=0.05)
+
+
 def blow_up(comm):
     jet = Jet(SMALL, comm)
     x, y, z = jet.positions("xx")

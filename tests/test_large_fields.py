@@ -135,9 +135,8 @@ def test_memory_does_not_grow_with_the_fields(tmp_path):
 import sys
 from podleap.cli import app
 model, data, out = sys.argv[1:]
-for number, words in enumerate([
-    ["forecast", model, data, "--steps=2"], ["export", model], ["evaluate", model, data, "--steps=2"]
-]):
+given = [model, data, "--steps=2"]
+for number, words in enumerate([["forecast", *given], ["export", model], ["evaluate", *given]]):
     app([*words, "--memory=8M", "-o", f"{out}{number}.h5"], standalone_mode=False)
 print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 """

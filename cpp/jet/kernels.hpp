@@ -89,6 +89,8 @@ template <InstructionSet, class Real>
 struct MomentumKernels {
   /// Advances u on faces 0 to nx, and v and w on the lower faces of cells, without the pressure.
   static void advance(const Stage<Real>& stage);
+  /// The most cells per time that the flow and an elastic wave cross, once `work` is filled.
+  static Real crossing_rate(const Stage<Real>& stage);
   /// The first cell (i ny + j) nz + k with a velocity that is NaN or beyond `limit`, or -1.
   static std::int64_t find_runaway(const Mesh<Real>& mesh, const PlanesView<Real>& state,
                                    Real limit);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "kernels.hpp"
 #include "stencil.hpp"
 
@@ -61,7 +63,46 @@ void advance_all(const Stage<Real>& stage) {
   }
 }
 
+/// A wave along the polymer has the speed sqrt(G A). Near full extension, stretching also raises
+/// the Peterlin factor, which stiffens that by 1 + 2 tr(A - I)/L^2.
+template <bool Planar, class Real>
+Real crossing_rate_of_row(const Stage<Real> stage, int i, int k) {
+  const Stencil<Real> s(stage, i, k);
+  Real fastest = 0;
+#pragma omp simd reduction(max : fastest)
+  for (int j = 0; j < stage.mesh.ny; ++j) {
+    Real flow = 0, wave = 0, trace = 0;
+    const auto add = [&]<int A>() __attribute__((always_inline)) {
+      const Real per_length = s.template inverse_width<A, here>(j);
+      const Real stretched = s.template stretch_at<A, A, here>(j);
+      flow += std::abs(s.template velocity<A, here>(j)) * per_length;
+      wave += (1 + stretched) * per_length * per_length;
+      trace += stretched;
+    };
+    add.template operator()<0>();
+    add.template operator()<1>();
+    if constexpr (!Planar) add.template operator()<2>();
+    const Real stiffening = 1 + 2 * trace * stage.inverse_extensibility;
+    const Real crossed = flow + std::sqrt(std::abs(stage.modulus * wave * stiffening));
+    fastest = crossed > fastest ? crossed : fastest;
+  }
+  return fastest;
+}
+
 }  // namespace
+
+template <InstructionSet Set, class Real>
+Real MomentumKernels<Set, Real>::crossing_rate(const Stage<Real>& stage) {
+  Real fastest = 0;
+  for (int i = 0; i < stage.mesh.nx; ++i) {
+    for (int k = 0; k < stage.mesh.nz; ++k) {
+      const Real row = stage.mesh.planar ? crossing_rate_of_row<true>(stage, i, k)
+                                         : crossing_rate_of_row<false>(stage, i, k);
+      fastest = row > fastest ? row : fastest;
+    }
+  }
+  return fastest;
+}
 
 template <InstructionSet Set, class Real>
 void MomentumKernels<Set, Real>::advance(const Stage<Real>& stage) {

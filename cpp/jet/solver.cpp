@@ -10,6 +10,10 @@ namespace {
 
 /// Velocities are of order one, so only a blow-up comes near this.
 constexpr float runaway_speed = 1e3;
+/// In one step, by the flow and an elastic wave together.
+constexpr double most_cells_crossed = 1.4;
+/// A flow that needs more is left to blow up, rather than to crawl.
+constexpr double most_parts = 64;
 constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::max() / 2;
 
 }  // namespace
@@ -56,12 +60,44 @@ const PlanesView<Real>& Solver<Real>::source() {
 
 template <class Real>
 std::optional<Cell> Solver<Real>::step(double time, double dt) {
-  boundaries_.set_time(time + dt);  // Both stages end there.
   if (source_) exchange(*source_);
+  for (double left = dt; left > 0;) {
+    const double part = begin_step(time + (dt - left), left, dt / most_parts);
+    if (const auto cell = end_step(part)) return cell;
+    left -= part;
+  }
+  return {};
+}
+
+/// Chooses an equal part of the time that is left, and advances the polymer through its first
+/// stage. That is what yields the stress, and so the stable step: the last one's is only a guess,
+/// on which no result depends.
+template <class Real>
+double Solver<Real>::begin_step(double time, double left, double shortest) {
+  const auto stable_part = [&] {
+    const double parts = std::min(left * last_crossing_rate_ / most_cells_crossed, left / shortest);
+    return left / std::max(std::ceil(parts), 1.0);
+  };
+  const double guess = stable_part();
+  const Stage<Real> stage = stage_of(state_, midway_, guess, 1);
+  advance_polymer(stage);
+  last_crossing_rate_ = with_kernels<MomentumKernels, Real>(
+      set_, [&](auto kernels) { return kernels.crossing_rate(stage); });
+  neighbours_.reduce(&last_crossing_rate_, 1, MPI_DOUBLE, MPI_MAX);
+  const double part = stable_part();
+  if (part != guess) advance_polymer(stage_of(state_, midway_, part, 1));
+  boundaries_.set_time(time + part);  // Both stages end there.
+  return part;
+}
+
+template <class Real>
+std::optional<Cell> Solver<Real>::end_step(double dt) {
   const std::int64_t ny = grid_.y.cells(), nz = grid_.z.cells(), cells = grid_.x.cells() * ny * nz;
+  const std::int64_t early = advance_flow(stage_of(state_, midway_, dt, 1), midway_);
+  const Stage<Real> second = stage_of(midway_, state_, dt, 0.5);
+  advance_polymer(second);
   // The pressure spreads a blow-up at once, so a cell found in the first stage comes first.
-  const std::int64_t early = advance(state_, midway_, dt, 1);
-  std::int64_t first = std::min(early, cells + advance(midway_, state_, dt, 0.5));
+  std::int64_t first = std::min(early, cells + advance_flow(second, state_));
   neighbours_.reduce(&first, 1, MPI_INT64_T, MPI_MIN);
   if (first == nowhere) return {};
   first %= cells;
@@ -69,27 +105,33 @@ std::optional<Cell> Solver<Real>::step(double time, double dt) {
               static_cast<int>(first % nz)};
 }
 
-/// Returns the global index of this rank's first cell that has blown up, or `nowhere`.
 template <class Real>
-std::int64_t Solver<Real>::advance(const Planes<Real>& now, const Planes<Real>& next, double dt,
-                                   double blend) {
+Stage<Real> Solver<Real>::stage_of(const Planes<Real>& now, const Planes<Real>& next, double dt,
+                                   double blend) const {
   const double beta = physics_.viscosity_ratio;
-  const Stage<Real> stage{
-      .mesh = mesh(),
-      .base = state_.view(),
-      .now = now.view(),
-      .next = next.view(),
-      .work = work_.view(),
-      .scratch = scratch_.view(),
-      .dt = static_cast<Real>(dt),
-      .blend = static_cast<Real>(blend),
-      .viscosity = static_cast<Real>(beta / physics_.reynolds),
-      .modulus = static_cast<Real>((1 - beta) / (physics_.reynolds * physics_.weissenberg)),
-      .relaxation_rate = static_cast<Real>(1 / physics_.weissenberg),
-      .inverse_extensibility = static_cast<Real>(1 / physics_.extensibility)};
+  return {.mesh = mesh(),
+          .base = state_.view(),
+          .now = now.view(),
+          .next = next.view(),
+          .work = work_.view(),
+          .scratch = scratch_.view(),
+          .dt = static_cast<Real>(dt),
+          .blend = static_cast<Real>(blend),
+          .viscosity = static_cast<Real>(beta / physics_.reynolds),
+          .modulus = static_cast<Real>((1 - beta) / (physics_.reynolds * physics_.weissenberg)),
+          .relaxation_rate = static_cast<Real>(1 / physics_.weissenberg),
+          .inverse_extensibility = static_cast<Real>(1 / physics_.extensibility)};
+}
 
+template <class Real>
+void Solver<Real>::advance_polymer(const Stage<Real>& stage) {
   boundaries_.advance_outlet(stage);
   with_kernels<PolymerKernels, Real>(set_, [&](auto kernels) { kernels.advance(stage); });
+}
+
+/// Returns the global index of this rank's first cell that has blown up, or `nowhere`.
+template <class Real>
+std::int64_t Solver<Real>::advance_flow(const Stage<Real>& stage, const Planes<Real>& next) {
   boundaries_.fill_stretch_halos(work_);
   with_kernels<MomentumKernels, Real>(set_, [&](auto kernels) { kernels.advance(stage); });
   if (source_) add_source(next, stage.blend * stage.dt);

@@ -25,8 +25,8 @@ class Solver {
   /// Collective.
   Solver(Grid grid, const Physics& physics, MPI_Comm comm);
 
-  /// Collective. One SSP-RK2 step, with a pressure projection at each stage. If the flow blows up,
-  /// every rank gets the cell where it did so first.
+  /// Collective. An SSP-RK2 step, with a pressure projection at each stage, or several if one would
+  /// not be stable. If the flow blows up, every rank gets the cell where it did so first.
   std::optional<Cell> step(double time, double dt);
 
   /// Collective. Restores boundaries, incompressibility and halos after the state was written
@@ -47,7 +47,12 @@ class Solver {
   [[nodiscard]] Cell extents(int variable) const;
 
  private:
-  std::int64_t advance(const Planes<Real>& now, const Planes<Real>& next, double dt, double blend);
+  [[nodiscard]] Stage<Real> stage_of(const Planes<Real>& now, const Planes<Real>& next, double dt,
+                                     double blend) const;
+  double begin_step(double time, double left, double shortest);
+  std::optional<Cell> end_step(double dt);
+  void advance_polymer(const Stage<Real>& stage);
+  std::int64_t advance_flow(const Stage<Real>& stage, const Planes<Real>& next);
   void add_source(const Planes<Real>& next, Real duration) const;
   void exchange(const Planes<Real>& planes);
   void fill_halos(const Planes<Real>& state);
@@ -64,6 +69,7 @@ class Solver {
   std::optional<Planes<Real>> source_;
   Boundaries<Real> boundaries_;
   Poisson<Real> poisson_;
+  double last_crossing_rate_ = 0;
 };
 
 }  // namespace jet

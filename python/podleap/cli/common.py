@@ -25,7 +25,8 @@ Conformation = Annotated[
 Seed = Annotated[int, Option(min=0, max=2**31, help="Makes all that is random repeatable.")]
 Engine = Annotated[str, Option(help="native, torchscript or auto.")]
 CaseName = Annotated[
-    str, Argument(metavar="CASE", help="jet2d, jet2d-periodic, jet3d, or a TOML file.")
+    str,
+    Argument(metavar="CASE", help="jet2d, jet2d-periodic, jet3d, jet3d-turbulent, or a TOML file."),
 ]
 Recipe = Annotated[str, Option(help="default, or authors for the paper's.")]
 Epochs = Annotated[int | None, Option(help="Replaces the recipe's number.")]
