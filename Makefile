@@ -46,7 +46,8 @@ demo: build/installed
 
 test: build/installed .venv/test-ready $(if $(SYSTEM_TOOLS),build/system/installed)
 	$(BIN)/ctest --test-dir build/editable --output-on-failure --no-tests=error
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/python -m compileall -q python
+	OMP_NUM_THREADS=1 $(BIN)/pytest --dist=worksteal --numprocesses=auto --maxprocesses=4
 
 build/openfoam/ready:
 	@command -v micromamba > /dev/null || { echo "OpenFOAM comes from conda-forge, so this needs micromamba."; exit 1; }

@@ -164,7 +164,7 @@ if __name__ == "__main__":
         "jet2d": lambda: chaotic("jet2d", (4000, 16000), range(11, 16)),
         "jet2d-second": lambda: chaotic("jet2d-second", (4000, 16000), range(11, 16)),
         "jet3d": lambda: chaotic("jet3d", (4000,), range(11, 12)),
-        "turbulent": lambda: chaotic("turbulent", (4000,), range(11, 13)),
+        "turbulent": lambda: chaotic("turbulent", (4000,), range(11, 12)),
         "replay": replay,
         "alarms": alarms,
         "observing": observing,

@@ -71,7 +71,7 @@ def test_the_authors_recipe_learns(waves):
 def test_auto_prefers_a_network_only_where_it_is_better(waves):
     linear = podleap.fit(waves, 6, epochs=1)
     assert linear.name == "linear"
-    assert "POD-DL 1" in linear.manifest["selection"]["reason"]
+    assert "a brief trial of POD-DL 1" in linear.manifest["selection"]["reason"]
 
     rng, state = np.random.default_rng(0), np.zeros((1500, 2))
     for n in range(1, len(state)):

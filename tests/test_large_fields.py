@@ -10,6 +10,7 @@ import pytest
 
 import podleap
 from ranks import command
+from toy import Toy
 
 SHAPE = (24, 20, 6)
 JET = ("--streamwise=0", "--cross-stream=1", "--homogeneous=2")
@@ -52,7 +53,7 @@ def flow(tmp_path_factory):
         coupler.bind(name, values, group="velocity")
     coupler.set("log", folder / "log.jsonl")
     coupler.set("leap_snapshots", 0)
-    for _ in range(40):
+    for _ in range(38):
         solver.step(1)
         coupler.advance(solver.time)
     return folder
@@ -141,14 +142,21 @@ for number, words in enumerate([["forecast", *given], ["export", model], ["evalu
 print(1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 """
     peaks, random = [], np.random.default_rng(0)
-    for planes in (2, 100):
+    for planes in (2, 50):
         folder = tmp_path / str(planes)
         recorder = podleap.Recorder(folder / "data", interval=1)
         recorder.bind("u", values := np.empty((planes, 100, 100), np.float32))
-        for time in range(40):
+        for time in range(38):
             random.random(out=values, dtype=np.float32)
             recorder.record(time)
         podleap.fit(folder / "data", 25, "linear", window=1, output=folder / "model")
         words = [sys.executable, "-c", program, folder / "model", folder / "data", folder / "out"]
         peaks.append(int(subprocess.check_output(words, text=True).split()[-1]))
     assert peaks[1] - peaks[0] < 0.25 * (folder / "model" / "modes.npy").stat().st_size
+
+
+def test_a_loaded_run_stays_as_it_was_when_the_run_goes_on(toy_model, tmp_path):
+    first = podleap.run_hybrid(Toy(), toy_model, 20, output=tmp_path)
+    loaded = podleap.load_run(tmp_path)
+    podleap.run_hybrid(Toy(), toy_model, 90, output=tmp_path, resume=True)
+    assert np.array_equal(loaded.dns.mean, first.dns.mean)

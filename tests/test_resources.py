@@ -130,11 +130,21 @@ def test_ctrl_c_stops_a_long_rollout(waves, seed):
     history = model.array("coefficients")[:32]
     whole = model.rollout(history, 2200)
     np.testing.assert_allclose(model.rollout(whole[2008:2040], 20), whole[2040:2060], atol=1e-4)
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
-    with pytest.raises(KeyboardInterrupt):
-        model.rollout(history, 3 * 10**7, seed=seed)  # Several minutes.
-    signal.signal(signal.SIGVTALRM, previous)
+    signals = []
+
+    def stop_at_the_third(*_):  # Signals that wait until the call has ended arrive as one.
+        signals.append(1)
+        if len(signals) == 3:
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGVTALRM, stop_at_the_third)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3, 0.1)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.rollout(history, 10**7, seed=seed)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
 
 
 def test_a_rank_opens_few_files_to_start(large, tmp_path):

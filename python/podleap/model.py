@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+STRETCHED = ("modes", "mean", "weights", "variance", "residual_variance", "mask")
+
+
 class Model:
     """Projects, rolls out and reconstructs whole fields on one process.
 
@@ -32,6 +35,10 @@ class Model:
     def __init__(self, path: PathLike, engine: str = "auto", keep: object = None) -> None:
         self._folder = _core.Folder(path)
         self._folder.expect_kind("model")
+        for (
+            name
+        ) in STRETCHED:  # Once read, they stay what was verified, also if a fit replaces them.
+            self._folder.keep_open(name)
         self._engine, self._is_verified = engine, False
         self._keep = path, keep  # Either may own a temporary folder.
         self.path = Path(self._folder.path)
@@ -106,8 +113,9 @@ class Model:
 
     def verify(self, team: Team | None = None) -> None:
         """Reads the whole folder, once. With a team it is collective."""
-        if not self._is_verified:
-            self._folder.verify(team.comm if team else None)
+        team = team or Team()
+        if not all(team.gather(self._is_verified)):
+            self._folder.verify(team.comm)
         self._is_verified = True
 
     def stretch(

@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 import h5py
 import numpy as np
 
+from podleap._core import Error
 from podleap.arrays import Array
 from podleap.outputs import replacing
 from podleap.parallel import Team
@@ -73,8 +74,11 @@ def shared_hdf5(
     with ExitStack() as unfinished:
         partial = team.on_root(lambda: unfinished.enter_context(replacing(path)))
         offsets = team.on_root(lambda: _reserve(partial, datasets))
-        with team.sharing_cores(), team.together(), partial.open("r+b") as file:
-            yield SharedFile(file, datasets, offsets)
+        try:
+            with team.sharing_cores(), team.together(), partial.open("r+b") as file:
+                yield SharedFile(file, datasets, offsets)
+        except OSError as failure:
+            raise Error(f"cannot write {path}: {failure}") from None
 
         def complete() -> None:
             with h5py.File(partial, "r+") as filled:

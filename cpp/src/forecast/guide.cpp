@@ -211,6 +211,7 @@ void Guide::run(const double* history, Index members, Index steps, double* futur
     describe(std::span(history + member * known, known),
              std::span(own_forecasts_).subspan(member * bridged * modes, modes), present_.data());
     for (Index step = 0, row = -1; step < steps;) {
+      if (rollout_interruption() != nullptr) rollout_interruption()();
       // The run's own phase, so that the small mismatches at the joins do not add up.
       set_phase(start + static_cast<double>(step) * interval, present_.data());
       const Index target = neighbours_->draw(present_, row, uniform(key, 2 * step));

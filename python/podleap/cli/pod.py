@@ -41,15 +41,11 @@ def pod(
     table += [[str(n + 1), f"{values[n]:.6g}", f"{shares[n]:.2%}"] for n in range(len(values))]
     notes = team.on_root(lambda: describe_notes(data))
 
-    def write() -> None:
-        text = "Fields of three axes are cut through the middle of the last."
-        sections = [Section("Modes", text, figures=figures), Section("Spectrum", "", table)]
-        summary = (
-            f"{len(values)} modes hold {shares[-1]:.1%} of the energy of {len(data)} snapshots."
-        )
-        write_json(output / "pod.json", {"singular_values": values, "energy": shares})
-        write_page(output, f"POD of {data.runs[0].origin}", [summary, *notes], sections)
-
-    team.on_root(write)
+    text = "Fields of three axes are cut through the middle of the last."
+    sections = [Section("Modes", text, figures=figures), Section("Spectrum", "", table)]
+    summary = f"{len(values)} modes hold {shares[-1]:.1%} of the energy of {len(data)} snapshots."
+    spectrum = {"singular_values": values, "energy": shares}
+    team.on_root(lambda: write_json(output / "pod.json", spectrum))
+    write_page(output, f"POD of {data.runs[0].origin}", [summary, *notes], sections, team)
     say_table(table)
     say(*notes, f"The pictures are in {output / 'report.html'}.")

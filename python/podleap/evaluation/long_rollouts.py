@@ -66,7 +66,7 @@ class LongRollouts:
 
     def jet(self, axes: JetAxes) -> dict[str, Any]:
         velocity, rows = self._measures.velocity, self.series.rows
-        field = velocity[axes.streamwise if axes.streamwise < len(velocity) else 0]
+        field = axes.field_among(velocity)
         runners, sweep = self._long_runners(), self._measures.sweep
         forecast = states_of(
             [(one.model, self.long_run(one, True).mean(axis=(0, 1))) for one in runners]

@@ -108,4 +108,4 @@ def write_evaluation(
     with matplotlib.rc_context(STYLE):
         title = f"Evaluation on {measures.data.runs[0].origin}"
         sections = _sections(metrics, measures, planes)
-        team.on_root(lambda: write_page(folder, title, metrics["verdict"], sections))
+        write_page(folder, title, metrics["verdict"], sections, team)

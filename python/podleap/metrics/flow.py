@@ -43,7 +43,7 @@ class FlowStatistics:
         if self.jet is None:
             return [None] * count
         wholes = jet_profiles(
-            velocity_fields(self.layout)[self.jet.streamwise],
+            self.jet.field_among(velocity_fields(self.layout)),
             self.jet,
             count,
             lambda field, points: np.array([one.mean for one in samples(field, points)]),

@@ -35,13 +35,16 @@ class JetAxes:
             raise Error("--streamwise and --cross-stream go together.")
         return None
 
-    def check(self, field: FieldLayout) -> None:
+    def field_among(self, velocity: Sequence[FieldLayout]) -> FieldLayout:
+        """The streamwise component, or else the first. Raises unless these are its axes."""
+        field = velocity[self.streamwise if 0 <= self.streamwise < len(velocity) else 0]
         named = [self.streamwise, self.cross_stream, *self.homogeneous]
         if sorted(named) != list(range(len(field.shape))):
             raise Error(
                 f"the streamwise, cross-stream and homogeneous axes are {named}, but must name "
                 f'each axis of "{field.name}" {field.shape} once, counting from 0.'
             )
+        return field
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,6 @@ def jet_profiles(
     field: FieldLayout, axes: JetAxes, count: int, means: Source, sweep: Sweep
 ) -> list[JetProfile]:
     """Collective. `means` gives that many time means of the streamwise velocity."""
-    axes.check(field)
     x, y = field.axis(axes.streamwise), field.axis(axes.cross_stream)
     planes = np.zeros((count, len(x) * len(y)))
     with sweep.team.together():

@@ -7,12 +7,14 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import jinja2
 from matplotlib.figure import Figure
 
 from podleap.outputs import replacing
+from podleap.parallel import Team
 
 Table = Sequence[Sequence[str]]
 
@@ -32,21 +34,27 @@ def number(value: float | None, style: str = ".3f") -> str:
     return "diverged" if abs(value) > 1e6 else format(value, style)
 
 
+def _saved(folder: Path, named: tuple[str, Figure]) -> tuple[str, str]:
+    (name, figure), buffer = named, io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=110)
+    with replacing(folder / "figures" / f"{name}.png") as unfinished:
+        unfinished.write_bytes(buffer.getvalue())
+    return name, base64.b64encode(buffer.getvalue()).decode()
+
+
 def write_page(
-    folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]
+    folder: Path, title: str, verdict: Sequence[str], sections: Sequence[Section], team: Team
 ) -> None:
-    images = {}
-    for name, figure in (item for section in sections for item in section.figures.items()):
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=110)
-        with replacing(folder / "figures" / f"{name}.png") as partial:
-            partial.write_bytes(buffer.getvalue())
-        images[name] = base64.b64encode(buffer.getvalue()).decode()
+    """Collective. The ranks share the figures, which take most of the time."""
+    figures = [item for section in sections for item in section.figures.items()]
+    images = dict(team.spread(partial(_saved, folder), figures))
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True
     )
-    with replacing(folder / "report.html") as partial:
-        partial.write_text(
-            template.render(title=title, verdict=verdict, sections=sections, images=images),
-            encoding="utf-8",
-        )
+
+    def write() -> None:
+        page = template.render(title=title, verdict=verdict, sections=sections, images=images)
+        with replacing(folder / "report.html") as unfinished:
+            unfinished.write_text(page, encoding="utf-8")
+
+    team.on_root(write)

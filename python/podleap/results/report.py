@@ -140,7 +140,7 @@ def write_run_report(
     model, log, team = run.stages[-1].model, run.stages[-1].log, sweep.team
     sweep = sweep.holding(model.modes)
     if jet:
-        jet.check(velocity_fields(model.layout)[jet.streamwise])
+        jet.field_among(velocity_fields(model.layout))  # Refuse wrong axes before writing.
     with team.together():
         known = None if reference is None else open_snapshots(reference)
     samples = samples_of(run, control, known, sweep)
@@ -175,7 +175,7 @@ def write_run_report(
             *_likeness_sections(comparison, model.interval or 1.0),
             Section("Decisions", "Each one is in the log, with its time.", reasons),
         ]
-        team.on_root(lambda: write_page(folder, "Hybrid run", describe_run(summary), sections))
+        write_page(folder, "Hybrid run", describe_run(summary), sections, team)
     return summary
 
 

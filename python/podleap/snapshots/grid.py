@@ -131,6 +131,6 @@ def given_weights(container: Container, component: Component, options: Options) 
             f'{container.origin}: the weights of "{component.parent}" must have the shape '
             f"{component.shape}. Check --weights, or give --no-weighted."
         )
-    if not 0 <= weights.min() <= weights.max() < 1e300 or not weights.any():
+    if not 0 <= weights.min() <= float(weights.max()) < 1e300 or not weights.any():
         raise Error(f"{container.origin}: the weights must be finite, not negative, and not all 0.")
     return weights.reshape(component.shape)
