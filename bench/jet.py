@@ -2,6 +2,7 @@
 
 python bench/jet.py cost|newtonian|validation ...    cost also under mpiexec
 python bench/jet.py energy RECORDING
+python bench/jet.py picture RECORDING FILE
 python bench/jet.py twin CASE
 python bench/jet.py grid CASE FACTOR SNAPSHOTS [STATION]
 """
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from mpi4py import MPI
 
 import podleap
@@ -121,6 +123,29 @@ def energy(path: str) -> None:
         )
 
 
+def picture(path: str, output: str) -> None:
+    """The last snapshot of a recording, through the middle of the span and of the jet."""
+    data = podleap.open_snapshots(path)
+    state = {name: values[0] for name, values in data.fields([len(data) - 1]).items()}
+    trace = sum(one.multiplicity * state[one.name] ** 2 for one in data.layout.polymer)
+    shown = [
+        ("u", "u", state["u"], {"cmap": "viridis"}),
+        ("w", "w", state["w"], {"cmap": "RdBu_r", "vmin": -0.3, "vmax": 0.3}),
+        ("log10 tr C", "Sxx", np.log10(trace), {"cmap": "magma"}),
+    ]
+    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    grid = figure.subplots(2, 3, sharex=True, height_ratios=(2, 1))
+    for (side, top), (title, name, values, colours) in zip(grid.T, shown, strict=True):
+        x, y, z = map(data.layout[name].axis, range(3))
+        mesh = side.pcolormesh(x, y, values[:, :, len(z) // 2].T, shading="gouraud", **colours)
+        plane = values[:, len(y) // 2].T
+        top.pcolormesh(x, z, plane, shading="gouraud", norm=mesh.norm, cmap=mesh.cmap)
+        side.set(title=title, ylabel="y", aspect=1)
+        top.set(xlabel="x", ylabel="z", aspect=1)
+        figure.colorbar(mesh, ax=[side, top], shrink=0.8, pad=0.02)
+    figure.savefig(output, dpi=100)
+
+
 def grid(name: str, factor: str, snapshots: str, station: str = "3") -> None:
     """Statistics on a grid refined by a factor, with standard errors from four batches."""
     case, scale = load_case(name), float(factor)
@@ -156,8 +181,9 @@ def grid(name: str, factor: str, snapshots: str, station: str = "3") -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] in ("energy", "grid", "twin"):
-        {"energy": energy, "grid": grid, "twin": twin}[sys.argv[1]](*sys.argv[2:])
+    with_arguments = {"energy": energy, "grid": grid, "twin": twin, "picture": picture}
+    if sys.argv[1] in with_arguments:
+        with_arguments[sys.argv[1]](*sys.argv[2:])
     else:
         for wanted in sys.argv[1:]:
             {"cost": cost, "newtonian": newtonian, "validation": validate}[wanted]()

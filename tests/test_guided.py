@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+import scipy.signal
 from scipy.spatial import KDTree
 from scipy.stats import ks_2samp
 
@@ -124,3 +125,13 @@ def test_exported_fields_say_what_they_lack(waves, tmp_path):
     with h5py.File(tmp_path / "out.h5") as file:
         assert file["u"].attrs["comment"] in said
         np.testing.assert_allclose(file["cut_off_rms/u"], missed.std(axis=0), rtol=1e-3)
+
+
+def test_a_broad_spectrum_is_stationary_but_modes_that_fit_noise_are_not():
+    def is_stationary(points):
+        noise = np.random.default_rng(0).normal(size=(600, points))
+        states = scipy.signal.lfilter([1], [1, -0.8], noise, axis=0)[100:]
+        return podleap.fit({"q": states}, 8, "linear").manifest["calibration"]["stationary"]
+
+    assert is_stationary(40), "8 modes hold a fifth of the held-out energy"
+    assert not is_stationary(4000)

@@ -5,7 +5,7 @@ import pytest
 
 import podleap
 from jets import JET, SMALL, arrays_of
-from podleap.jet import Jet
+from podleap.jet import Jet, load_case
 from ranks import message_of, on_ranks
 from validation import Manufactured, stretch_of
 
@@ -110,6 +110,14 @@ def test_a_blow_up_names_time_and_place_on_every_rank():
     assert first == second
     place = re.search(r"t = 0.04, first at x = (\S+), y = (\S+), z = (\S+)\. ", first)
     assert [float(number) for number in place.groups()] == pytest.approx([7, 1, 3.67], abs=0.7)
+
+
+def test_the_turbulent_case_amplifies_what_varies_along_the_span():
+    coarse = {"x_cells": 56, "y_cells": 24, "z_cells": 12, "axis_spacing": 0.25}
+    jet = Jet(load_case("jet3d-turbulent").changed(grid=coarse, time={"step": 0.2}))
+    first = jet.state["w"].std()
+    jet.run_until(jet.time + 300)
+    assert jet.state["w"].std() > max(5 * first, 0.2 * jet.state["v"].std())
 
 
 def test_mass_is_conserved():

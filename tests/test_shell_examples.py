@@ -31,7 +31,7 @@ smaller = {
     "hybrid": ["--until=200", "--learn-snapshots=100"],
     "bench": ["--seconds=0", *(["--only=calls"] if sys.argv[2:3] in ([], ["--sweep"]) else [])],
 }
-cases = {name: str(Path(__file__).with_name(name)) for name in ("jet2d", "jet3d")}
+cases = {name: str(Path(__file__).with_name(name)) for name in ("jet2d", "jet3d-turbulent")}
 sys.argv = [cases.get(word, word) for word in sys.argv] + smaller.get(sys.argv[1], [])
 main()
 """
@@ -43,7 +43,9 @@ def tools(tmp_path_factory):
     (folder / "podleap").write_text(SHRINKING)
     (folder / "podleap").chmod(0o755)
     (folder / "jet2d").write_text(PULSED)
-    (folder / "jet3d").write_text(PULSED.replace("[grid]", "[grid]\nspan = 8\nz_cells = 4"))
+    (folder / "jet3d-turbulent").write_text(
+        PULSED.replace("length = 8", "length = 16\nspan = 8\nz_cells = 4")
+    )
     command("simulate", folder / "jet2d", "--snapshots=150", "-o", folder / "run")
     podleap.fit(folder / "run", forecaster="linear", output=folder / "model")
     return folder

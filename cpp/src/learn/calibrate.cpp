@@ -82,6 +82,15 @@ struct Calibrator {
                     longest_calibrated_leap);
   }
 
+  [[nodiscard]] double share_captured(const Spans& spans) const {
+    double captured = 0, total = 1e-300;
+    for (const Index row : starts_in(spans, 0, 1)) {
+      captured += squared_norm(series.at(row));
+      total += energies.of_rows[row];
+    }
+    return captured / total;
+  }
+
   /// Whether the runs' first and second halves are alike, and the modes serve beyond training.
   [[nodiscard]] bool is_stationary() const {
     Matrix sums(2, series.modes() + 2);  // of each half: the coefficients, the energy, and a count
@@ -98,13 +107,8 @@ struct Calibrator {
     }
     const double growth = sums(1, series.modes()) / std::max(sums(0, series.modes()), 1e-300);
     const double shift = std::sqrt(squared_distance(sums[0].first(series.modes()), sums[1]));
-    double captured = 0, total = 0;
-    for (const Index row : starts_in(held_out, 0, 1)) {
-      captured += squared_norm(series.at(row));
-      total += energies.of_rows[row];
-    }
     return 0.4 < growth && growth < 2.5 && shift < 0.9 * energies.fluctuation &&
-           captured > 0.3 * total;
+           share_captured(held_out) > 0.3 * share_captured(whole);
   }
 
   /// Whether guided rollouts have the recording's variance, and change at its pace.
