@@ -48,7 +48,7 @@ def seconds(words: list[object], ranks: int = 1, cap: int = resource.RLIM_INFINI
     subprocess.run(
         list(map(str, [*launcher, BIN / "podleap", *words])),
         check=True,
-        stdout=subprocess.DEVNULL,
+        capture_output=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)),
     )
     return time.perf_counter() - began

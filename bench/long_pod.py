@@ -3,7 +3,7 @@
     [mpiexec -n 2] python bench/long_pod.py SNAPSHOTS[:MODES[:SPECTRUM]]...
 
 Each line has the seconds on one core a rank, and the worst relative difference of a singular value
-from the Gram matrix's, or from float64 PROPACK where that is too large. On two ranks only podleap runs.
+from the Gram matrix's, or from float64 PROPACK where that is too large. Peers run on one rank.
 """
 
 import sys

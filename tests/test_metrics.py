@@ -8,7 +8,7 @@ from podleap.layout import FieldLayout, Layout
 from podleap.metrics.errors import HorizonErrors, collocated, horizon_of_skill
 from podleap.metrics.flow import FlowStatistics
 from podleap.metrics.jet import JetAxes, jet_profiles
-from podleap.metrics.moments import Moments
+from podleap.metrics.moments import Moments, jackknife
 from podleap.metrics.spectra import spectrum
 from podleap.sweep import Sweep
 from toy import Toy, exact
@@ -71,6 +71,14 @@ def test_the_sampling_error_of_independent_snapshots():
     )
     assert errors["mean_field"] == pytest.approx(0.1 / np.sqrt(400), rel=0.05)
     assert errors["rms_field"] == pytest.approx(1 / np.sqrt(2 * 400), rel=0.05)
+
+
+def test_the_jackknife_leaves_out_each_batch():
+    parts = np.split(5 + np.random.default_rng(0).normal(size=(30, 4)), [7, 19])
+    _, _, without_second, _ = jackknife([Moments.of(part) for part in parts])
+    rest = np.concatenate([parts[0], parts[2]])
+    np.testing.assert_allclose(without_second.mean, rest.mean(axis=0))
+    np.testing.assert_allclose(without_second.variance, rest.var(axis=0))
 
 
 def test_a_hybrid_runs_statistics_are_those_of_the_flow(toy_model):

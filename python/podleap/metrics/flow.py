@@ -11,7 +11,7 @@ from podleap.arrays import Matrix
 from podleap.layout import FieldLayout, Layout
 from podleap.metrics.errors import relative_difference
 from podleap.metrics.jet import JetAxes, JetProfile, jet_profiles
-from podleap.metrics.moments import Moments, MomentSource
+from podleap.metrics.moments import MomentSource, jackknife
 from podleap.sweep import Source, Sweep
 
 
@@ -98,13 +98,7 @@ class FlowStatistics:
     def sampling_errors(self, count: int, batches: MomentSource) -> dict[str, float]:
         """The standard error of each difference, by the jackknife over consecutive batches."""
 
-        def all_and_all_but_one(field: FieldLayout, points: slice) -> list[Moments]:
-            parts, nothing = batches(field, points), Moments.empty(points.stop - points.start)
-            return [
-                sum((one for one in parts if one is not left), nothing) for left in (None, *parts)
-            ]
-
-        _, *summaries = self.summarise(1 + count, all_and_all_but_one, 0)
+        _, *summaries = self.summarise(1 + count, lambda *stretch: jackknife(batches(*stretch)), 0)
         return {
             name: float(
                 np.sqrt((count - 1) * np.mean([one.difference[name] ** 2 for one in summaries]))

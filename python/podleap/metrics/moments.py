@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from podleap.arrays import Matrix
+from podleap.arrays import Array, Matrix
 from podleap.layout import FieldLayout, Layout
 from podleap.model import Model
 from podleap.sweep import Sweep
@@ -40,6 +40,23 @@ class Moments:
 MomentSource = Callable[[FieldLayout, slice], Sequence[Moments]]
 
 
+def jackknife(parts: Sequence[Moments]) -> list[Moments]:
+    """Those of all the parts together, and then of all but each one."""
+    count = sum(one.count for one in parts)
+    mean = np.asarray(sum(one.count / count * one.mean for one in parts))
+    shifts = [one.mean - mean for one in parts]
+    squares = [
+        one.count * (one.variance + shift**2) for one, shift in zip(parts, shifts, strict=True)
+    ]
+    total = np.asarray(sum(squares))
+    found = [Moments(count, mean, total / count)]
+    for one, shift, square in zip(parts, shifts, squares, strict=True):
+        rest = count - one.count
+        moved = shift * (one.count / rest)
+        found.append(Moments(rest, mean - moved, np.maximum((total - square) / rest - moved**2, 0)))
+    return found
+
+
 def joined(layout: Layout, source: Callable[[FieldLayout, slice], Moments]) -> Moments:
     """Over the whole reduced vector, on one process."""
     parts = [source(field, points) for field, points in Sweep().over(layout.values())]
@@ -50,31 +67,33 @@ def joined(layout: Layout, source: Callable[[FieldLayout, slice], Moments]) -> M
     )
 
 
+def _mean_and_spread(series: Matrix, model: Model) -> tuple[Matrix, Array]:
+    """The second is a root of the covariance, which no round-off lets give a negative variance."""
+    if not len(series):
+        return np.zeros(model.modes), np.zeros((0, model.modes))
+    mean = series.mean(axis=0)
+    return mean, np.linalg.qr((series - mean) / np.sqrt(len(series)), "r")
+
+
 class ModalMoments:
     """The moments of the states that series of coefficients stand for, with what the modes cut
     off. A `MomentSource`."""
 
     def __init__(self, model: Model, series: Sequence[Matrix]) -> None:
         self._model = model
-        self._series = [
-            (len(one), one.mean(axis=0), np.atleast_2d(np.cov(one.T, bias=True)))
-            if len(one)
-            else (0, np.zeros(model.modes), np.zeros((model.modes, model.modes)))
-            for one in series
-        ]
+        self._series = [(len(one), *_mean_and_spread(one, model)) for one in series]
 
     def __call__(self, field: FieldLayout, points: slice) -> list[Moments]:
         modes, centre, cut_off = (
             self._model.stretch(name, field, points).astype(float)
             for name in ("modes", "mean", "residual_variance")
         )
-        return [
-            Moments(
-                count,
-                centre[0] + mean @ modes,
-                np.einsum("mp,mp->p", covariance @ modes, modes) + cut_off[0],
-            )
-            if count
-            else Moments.empty(modes.shape[1])
-            for count, mean, covariance in self._series
-        ]
+        found = []
+        for count, mean, spread in self._series:
+            if not count:
+                found.append(Moments.empty(modes.shape[1]))
+                continue
+            spreads = spread @ modes
+            variance = np.einsum("mp,mp->p", spreads, spreads) + cut_off[0]
+            found.append(Moments(count, centre[0] + mean @ modes, variance))
+        return found

@@ -147,7 +147,8 @@ def _mask(run: Run, field: FieldLayout, points: slice) -> NDArray[np.bool_]:
 def _checked(run: Run, rows: Rows, field: FieldLayout, points: slice) -> Array:
     block = run.read(rows, field, points)
     with np.errstate(all="ignore"):
-        if np.isfinite(np.ones(len(block), block.dtype) @ block).all():
+        sums = block if len(block) < 4 else np.ones(len(block), block.dtype) @ block
+        if np.isfinite(sums).all():
             return block
     mask = _mask(run, field, points)
     stray = np.where(mask, ~np.isnan(block), ~np.isfinite(block))
