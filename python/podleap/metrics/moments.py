@@ -72,7 +72,7 @@ def _mean_and_spread(series: Matrix, model: Model) -> tuple[Matrix, Array]:
     if not len(series):
         return np.zeros(model.modes), np.zeros((0, model.modes))
     mean = series.mean(axis=0)
-    return mean, np.linalg.qr((series - mean) / np.sqrt(len(series)), "r")
+    return mean, np.asarray(np.linalg.qr((series - mean) / np.sqrt(len(series)), mode="r"))
 
 
 class ModalMoments:
