@@ -35,9 +35,8 @@ class Model:
     def __init__(self, path: PathLike, engine: str = "auto", keep: object = None) -> None:
         self._folder = _core.Folder(path)
         self._folder.expect_kind("model")
-        for (
-            name
-        ) in STRETCHED:  # Once read, they stay what was verified, also if a fit replaces them.
+        # Once read, they stay what was verified, also if a fit replaces them.
+        for name in STRETCHED:
             self._folder.keep_open(name)
         self._engine, self._is_verified = engine, False
         self._keep = path, keep  # Either may own a temporary folder.
