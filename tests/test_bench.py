@@ -5,7 +5,7 @@ import json
 import pytest
 
 import podleap
-from podleap.bench import calls, suites
+from podleap.bench import calls, rollouts, suites
 from podleap.bench.results import disagreeing
 from podleap.bench.rollouts import multiply_adds
 from podleap.bench.suites import Job, Plan
@@ -72,11 +72,14 @@ def test_the_sweep_on_small_shapes(tmp_path, monkeypatch):
     monkeypatch.setattr(suites, "SWEEP", [Job("linear-mlp", members=3, **odd)])
     monkeypatch.setattr(suites, "USUAL_FIELDS", [((9, 8, 7), 3)])
     monkeypatch.setattr(suites, "SWEPT_FIELDS", [])
+    monkeypatch.setattr(rollouts, "has_bfloat16", lambda: True)
     monkeypatch.setattr(calls, "SHAPES", {2: (8, 8), 3: (4, 4, 4)})
     monkeypatch.setattr(calls.subprocess, "run", lambda *_, **__: None)
     results = list(suites.run_benchmark(Plan(sweep=True, budget=0), suites.PARTS, tmp_path))
     assert [name for result in results for name in disagreeing(result)] == []
     assert all(result.errors["podleap"] < 1e-5 for result in results[:7])
+    assert {"podleap, int16", "podleap, bfloat16", "PyTorch, bfloat16"} < set(results[0].errors)
+    assert "podleap, int16" not in results[6].errors
     assert all(result.errors for result in results if len(result.timings) > 1)
     assert len({result.part for result in results}) == 9
     assert not list(tmp_path.iterdir())

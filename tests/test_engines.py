@@ -1,6 +1,7 @@
 """Both engines against PyTorch in float64, with trained weights."""
 
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ import torch
 from torch import nn
 
 import podleap
+from podleap.bench.synthetic import untrained, write_model
 from podleap.forecasters.architecture import Architecture
 from podleap.forecasters.networks.network import build_network
+from podleap.layout import FieldLayout, Layout
 from ranks import INSTRUCTION_SETS
 
 
@@ -99,11 +102,15 @@ def worst_step_error(model, reference, histories, steps=80):
     return worst / model.array("coefficients").std()
 
 
-def engines(path, monkeypatch):
+def native_engines(path, monkeypatch, **settings):
     for name in INSTRUCTION_SETS:
         with monkeypatch.context() as patch:
             patch.setenv("PODLEAP_INSTRUCTION_SET", name)
-            yield name, podleap.load(path, "native")
+            yield name, podleap.load(path, "native", **settings)
+
+
+def engines(path, monkeypatch):
+    yield from native_engines(path, monkeypatch)
     yield "torchscript", podleap.load(path, "torchscript")
 
 
@@ -129,6 +136,35 @@ def test_engines_match_float64_pytorch_at_every_step(waves, options, monkeypatch
         np.testing.assert_allclose(
             model.rollout(histories[1], 6), model.rollout(histories, 6)[1], atol=1e-3
         )
+    for precision, limit in (("int16", 1e-3), ("bfloat16", 3e-2)):
+        low, high = (1e-6, limit) if options["forecaster"].startswith("pod") else (0, 1e-5)
+        for name, model in native_engines(fitted.path, monkeypatch, precision=precision):
+            # One step of one member takes the other schedule.
+            for some, steps in ((histories, 40), (histories[:1], model.ahead)):
+                assert low < worst_step_error(model, reference, some, steps) < high, (
+                    precision,
+                    name,
+                )
+
+
+def test_int16_sums_do_not_overflow_at_any_scale(tmp_path, monkeypatch):
+    """Equal weights and equal inputs make every sum as large as it can be."""
+    shape = Architecture("pod-rdl", 4, 3, 1, 1, 301)
+    forecaster = untrained(shape)
+    for weight in (1e-12, 1 / 301, -1 / 301, 0.3):
+        equal = replace(forecaster, weights=np.full_like(forecaster.weights, weight))
+        path = write_model(tmp_path / "model", Layout([FieldLayout("q", (4,))]), equal)
+        expected = podleap.load(path).rollout(np.ones((2, 3, 4)), 1)
+        for name, model in native_engines(path, monkeypatch, precision="int16"):
+            found = model.rollout(np.ones((2, 3, 4)), 1)
+            np.testing.assert_allclose(found, expected, rtol=2e-3, err_msg=name)
+
+
+def test_a_precision_that_cannot_serve_is_named(waves_model):
+    with pytest.raises(podleap.Error, match="must be float32 or int16 or bfloat16"):
+        podleap.load(waves_model, precision="half")
+    with pytest.raises(podleap.Error, match="native engine"):
+        podleap.load(waves_model, "torchscript", precision="bfloat16")
 
 
 @pytest.mark.parametrize(

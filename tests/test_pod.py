@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import podleap
-from ranks import on_ranks
+from ranks import INSTRUCTION_SETS, on_ranks
 
 
 def with_spectrum(values, snapshots, points, mean=0.0):
@@ -83,6 +83,19 @@ def test_the_pod_of_many_snapshots_matches_an_svd(name, options):
     np.testing.assert_allclose(
         energy, np.cumsum(expected**2)[:count] / np.sum(expected**2), rtol=1e-6
     )
+
+
+@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
+@pytest.mark.parametrize("shape", [(1, 1), (13, 5), (131, 2051), (700, 331)])
+def test_skinny_products_match_numpy(instruction_set, shape, monkeypatch):
+    monkeypatch.setenv("PODLEAP_INSTRUCTION_SET", instruction_set)
+    rng = np.random.default_rng(0)
+    large = rng.integers(-9, 9, shape).astype(np.float32)
+    for transposed, left in ((False, large), (True, large.T)):
+        small = rng.integers(-9, 9, (left.shape[1], 48)).astype(np.float32)
+        sums = np.ones((len(left), 48), np.float32)
+        podleap._core.SnapshotProducts(3).add_skinny(large, transposed, small, sums)
+        assert np.array_equal(sums, 1 + left @ small)
 
 
 def test_many_snapshots_on_two_ranks_and_by_energy():

@@ -84,6 +84,29 @@ def test_threads_leave_an_ensemble_as_it_is(waves):
     assert one[0, -1] != pytest.approx(one[-1, -1], abs=1e-3)
 
 
+def test_threads_sleep_between_calls_survive_a_fork_and_end_with_their_model(large):
+    program = """
+import os, sys, time, numpy as np, podleap
+count = lambda: len(os.listdir("/proc/self/task"))
+model, before = podleap.load(sys.argv[1], threads=3), count()
+history = np.ones((3000, model.window, model.modes))
+expected = model.rollout(history, 40)
+assert count() == before + 2
+began = time.process_time()
+time.sleep(0.3)
+assert time.process_time() - began < 0.1
+if (child := os.fork()) == 0:
+    same = np.array_equal(model.rollout(history, 40), expected)
+    del model
+    os._exit(0 if same else 1)
+assert os.waitpid(child, 0)[1] == 0
+del model
+time.sleep(0.1)
+assert count() == before
+"""
+    run(sys.executable, "-c", program, large.path, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+
+
 def test_a_coupler_leaps_with_compact_modes(toy_model):
     states = []
     for compact in (False, True):

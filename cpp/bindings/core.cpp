@@ -1,6 +1,5 @@
 #include "mpi/same_mpi.hpp"
 #include "polymer.hpp"
-#include "rom/gram.hpp"
 #include "simd/limits.hpp"
 #include "support/failure.hpp"
 #include "views.hpp"
@@ -25,13 +24,6 @@ PYBIND11_MODULE(_core, module) {
         return simd::limit_kernels().read(values.data(), values.size());
       },
       "values"_a, "Read at the peak rate.");
-  module.def(
-      "add_gram",
-      [](const Contiguous<float>& x, Contiguous<double>& gram, Index threads) {
-        if (gram.size() != x.shape(0) * x.shape(0)) refuse("the Gram matrix does not fit.");
-        add_gram(x.data(), x.shape(0), x.shape(1), gram.mutable_data(), threads);
-      },
-      "x"_a, "gram"_a.noconvert(), "threads"_a, "Add x x^T to the lower triangle of gram.");
   module.def("polymer_root", &root_of, "components"_a, "variable"_a, "extensibility"_a, "modulus"_a,
              "rest"_a,
              "The reduced form of a polymer tensor whose components lie along the first axis.");

@@ -3,6 +3,7 @@
 #include "learn/calibrate.hpp"
 #include "learn/ridge.hpp"
 #include "learn/scaling.hpp"
+#include "learn/snapshot_products.hpp"
 #include "rom/model_folder.hpp"
 #include "views.hpp"
 
@@ -45,6 +46,37 @@ py::array_t<float> anomaly_weights_of(const std::string& layout,
 }  // namespace
 
 void define_learning(py::module_& module) {
+  py::class_<SnapshotProducts>(module, "SnapshotProducts")
+      .def(py::init<Index>(), "threads"_a)
+      .def_property_readonly_static(
+          "width_step", [](const py::object&) { return simd::SkinnyProduct::width_step; })
+      .def(
+          "add_gram",
+          [](SnapshotProducts& self, const Contiguous<float>& x, Contiguous<double>& gram) {
+            if (gram.size() != x.shape(0) * x.shape(0)) refuse("the Gram matrix does not fit.");
+            self.add_gram(x.data(), x.shape(0), x.shape(1), gram.mutable_data());
+          },
+          "x"_a, "gram"_a.noconvert(), "Add x x^T to the lower triangle of gram.")
+      .def(
+          "add_skinny",
+          [](SnapshotProducts& self, const Contiguous<float>& large, bool transposed,
+             const Contiguous<float>& small, Contiguous<float>& sums) {
+            const Index rows = large.shape(transposed ? 1 : 0),
+                        depth = large.shape(transposed ? 0 : 1), width = small.shape(1);
+            if (small.shape(0) != depth || sums.size() != rows * width ||
+                width % simd::SkinnyProduct::width_step != 0)
+              refuse("the factors of a product do not fit.");
+            self.add_skinny({.large = large.data(),
+                             .stride = large.shape(1),
+                             .transposed = transposed,
+                             .small = small.data(),
+                             .sums = sums.mutable_data(),
+                             .rows = rows,
+                             .depth = depth,
+                             .width = width});
+          },
+          "large"_a, "transposed"_a, "small"_a, "sums"_a.noconvert(),
+          "Add large, or its transpose, times small.");
   py::class_<RecordedSeries>(module, "RecordedSeries",
                              "Coefficients, with each run's (first, held out from, end).")
       .def(py::init(&series_of), "coefficients"_a, "times"_a, "spans"_a)

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
-set(kernels simd/field_kernels.cpp simd/kernels.cpp simd/limits.cpp simd/mode_kernels.cpp simd/tensor_kernels.cpp)
+set(kernels simd/field_kernels.cpp simd/kernels.cpp simd/limits.cpp simd/mode_kernels.cpp
+  simd/skinny_kernels.cpp simd/tensor_kernels.cpp)
 list(REMOVE_ITEM sources ${kernels})
 add_library(podleap SHARED ${sources})
 set_target_properties(podleap PROPERTIES UNITY_BUILD ${PODLEAP_UNITY} UNITY_BUILD_BATCH_SIZE 26)

@@ -23,7 +23,7 @@ __all__: list[str] = [
     "RecordedSeries",
     "Recorder",
     "RolloutEngine",
-    "add_gram",
+    "SnapshotProducts",
     "anomaly_weights",
     "check_launcher",
     "check_mpi",
@@ -131,6 +131,28 @@ class RolloutEngine:
         steps: typing.SupportsInt | typing.SupportsIndex,
         times: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex] | None,
     ) -> numpy.typing.NDArray[numpy.float64]: ...
+
+class SnapshotProducts:
+    width_step: typing.ClassVar[int] = 16
+    def __init__(self, threads: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def add_gram(
+        self,
+        x: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        gram: numpy.typing.NDArray[numpy.float64],
+    ) -> None:
+        """
+        Add x x^T to the lower triangle of gram.
+        """
+    def add_skinny(
+        self,
+        large: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        transposed: bool,
+        small: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        sums: numpy.typing.NDArray[numpy.float32],
+    ) -> None:
+        """
+        Add large, or its transpose, times small.
+        """
 
 class RecordedSeries:
     """
@@ -428,15 +450,6 @@ class FolderWriter:
         """
     def publish(self, manifest: str) -> None: ...
     def write_file(self, name: str, content: bytes) -> None: ...
-
-def add_gram(
-    x: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    gram: numpy.typing.NDArray[numpy.float64],
-    threads: typing.SupportsInt | typing.SupportsIndex,
-) -> None:
-    """
-    Add x x^T to the lower triangle of gram.
-    """
 
 def anomaly_weights(
     layout: str,

@@ -229,6 +229,7 @@ def load(
     *,
     threads: int = 1,
     compact_modes: bool = False,
+    precision: str = "float32",
     device: str = "cpu",
 ) -> Model:
     """Open and verify a model.
@@ -241,11 +242,14 @@ def load(
         Share large projections, reconstructions and ensembles.
     compact_modes
         Hold the modes in int16: half the memory of float32, with errors of about 2e-5.
+    precision
+        Of the products in an LSTM's layers: "float32", or for speed "int16" or "bfloat16".
     device
         Where rollouts run, such as "cuda". Any but "cpu" takes the TorchScript engine.
     """
     model = Model(path, "torchscript" if engine == "auto" and device != "cpu" else engine)
     model._kernels.set("device", device)
+    model._kernels.set("precision", precision)
     model._kernels.set("threads", threads)
     model._kernels.set("compact_modes", compact_modes)
     return model

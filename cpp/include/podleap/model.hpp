@@ -33,7 +33,7 @@ class Model : public HostFields {
   /// How many snapshots the forecaster reads.
   [[nodiscard]] int window() const;
 
-  /// Sets "threads", "compact_modes" or "device", as Coupler::set does.
+  /// Sets "threads", "compact_modes", "precision" or "device", as Coupler::set does.
   void set(const std::string& key, double value);
   void set(const std::string& key, const std::string& value);
 

@@ -6,7 +6,7 @@ LayerByLayer::LayerByLayer(const Program& program, const ForecastShape& shape,
                            const simd::Kernels& kernels)
     : program_(program),
       shape_(shape),
-      kernels_(kernels),
+      calculator_(kernels),
       places_(assign_places(program, kernels.lanes)),
       values_(places_.size() + 1),
       buffers_(places_.size()) {}
@@ -44,7 +44,8 @@ void LayerByLayer::predict(float* window) {
     if (operation.kind == Operation::Kind::lstm) {
       run_lstm(operation, operand(operation.input).rows, out);
     } else {
-      apply(kernels_, operation, rows, operand(operation.input).rows, operand(operation.skip), out);
+      calculator_.apply(operation, rows, operand(operation.input).rows, operand(operation.skip),
+                        out);
     }
     values_[n + 1] = {.rows = {.data = out.data, .stride = out.stride, .width = operation.width},
                       .period = rows};
@@ -54,21 +55,20 @@ void LayerByLayer::predict(float* window) {
 
 void LayerByLayer::run_lstm(const Operation& operation, const simd::Input& in,
                             const simd::Output& hidden) {
-  const Index panel_width = Index{4} * kernels_.lanes;
+  const Index panel_width = Index{4} * calculator_.kernels().lanes;
   simd::Product step = product_of(operation, {}, 1);
   step.start = in;
   if (!operation.input_applied) {
     const Index stride = operation.panels * panel_width + 16;
     grow(gates_, shape_.window * stride);
-    kernels_.linear(product_of(operation, in, shape_.window), false,
-                    {.data = gates_.data(), .stride = stride});
+    calculator_.multiply(operation, shape_.window, in, {.data = gates_.data(), .stride = stride});
     step.start = {.data = gates_.data(), .stride = stride};
-    step.weights += in.width * panel_width;
+    step.weights += places_for(in.width, calculator_.kernels().precision) * panel_width;
   }
   cells_.assign(hidden.stride, 0);
   for (Index time = 0; time < shape_.window; ++time, step.start.data += step.start.stride) {
     float* row = hidden.data + time * hidden.stride;
-    kernels_.lstm(step, cells_.data(), cells_.data(), {.data = row, .stride = hidden.stride});
+    calculator_.lstm(step, cells_.data(), cells_.data(), {.data = row, .stride = hidden.stride});
     step.second = {.data = row, .stride = hidden.stride, .width = operation.width};
   }
 }

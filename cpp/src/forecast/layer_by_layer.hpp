@@ -20,7 +20,7 @@ class LayerByLayer {
 
   const Program& program_;
   ForecastShape shape_;
-  const simd::Kernels& kernels_;
+  Calculator calculator_;
   std::vector<Place> places_;
   std::vector<Value> values_;
   std::vector<Floats> buffers_;

@@ -27,16 +27,15 @@ class Native final : public RolloutEngine {
 
   void extend(const Sequences& sequences, Index threads) override {
     const auto calls = static_cast<double>(sequences.calls);
-    // These run from the cache, so it takes more of them to pay for a thread.
-    const double work = work_per_call_ * calls * static_cast<double>(sequences.members) / 4;
-    threads = std::min(threads_worth_starting(threads, work), sequences.members);
+    const double work = work_per_call_ * calls * static_cast<double>(sequences.members);
+    threads = std::min(threads_worth_waking(threads, work), sequences.members);
     while (std::ssize(workers_) < threads) {
       workers_.push_back(
           {.wavefront = {program_, shape_, kernels_}, .layered = {program_, shape_, kernels_}});
     }
     const bool recurrent = program_.operations.front().reach != Reach::finished;
     const double overlap = calls * shape_.window / (shape_.window + (calls - 1) * shape_.ahead);
-    on_threads(threads, [&](Index part) {
+    crew_.run(threads, [&](Index part) {
       const auto [first, members] = Slab::share(sequences.members, part, threads);
       const Sequences share{
           .values = sequences.values + first * sequences.length(shape_) * shape_.modes,
@@ -61,6 +60,7 @@ class Native final : public RolloutEngine {
   const simd::Kernels& kernels_;
   double work_per_call_ = 0;
   std::deque<Worker> workers_;
+  Crew crew_;
 };
 
 }  // namespace
@@ -68,8 +68,9 @@ class Native final : public RolloutEngine {
 std::unique_ptr<RolloutEngine> make_native_engine(const nlohmann::json& layers,
                                                   std::span<const float> weights,
                                                   const ForecastShape& shape,
-                                                  const simd::Kernels& kernels) {
-  return std::make_unique<Native>(Program::compile(layers, weights, shape, kernels.lanes), shape,
+                                                  simd::Precision precision) {
+  const simd::Kernels& kernels = simd::kernels(precision);
+  return std::make_unique<Native>(Program::compile(layers, weights, shape, kernels), shape,
                                   kernels);
 }
 

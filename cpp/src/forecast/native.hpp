@@ -13,6 +13,6 @@ namespace podleap {
 std::unique_ptr<RolloutEngine> make_native_engine(const nlohmann::json& layers,
                                                   std::span<const float> weights,
                                                   const ForecastShape& shape,
-                                                  const simd::Kernels& kernels = simd::kernels());
+                                                  simd::Precision precision);
 
 }  // namespace podleap

@@ -28,9 +28,29 @@ std::vector<Place> assign_places(const Program& program, int lanes);
 /// Of `in` with the operation's weights, starting from its bias.
 simd::Product product_of(const Operation& operation, const simd::Input& in, int rows);
 
-/// Runs any operation but an LSTM.
-void apply(const simd::Kernels& kernels, const Operation& operation, int rows,
-           const simd::Input& in, const Value& skip, const simd::Output& out);
+/// Runs the operations of one thread.
+class Calculator {
+ public:
+  explicit Calculator(const simd::Kernels& kernels) : kernels_(kernels) {}
+
+  [[nodiscard]] const simd::Kernels& kernels() const { return kernels_; }
+
+  /// Any operation but an LSTM.
+  void apply(const Operation& operation, int rows, const simd::Input& in, const Value& skip,
+             const simd::Output& out);
+  void multiply(const Operation& operation, int rows, const simd::Input& in,
+                const simd::Output& out);
+  void lstm(const simd::Product& product, const float* old_cells, float* cells,
+            const simd::Output& hidden) {
+    kernels_.lstm(narrowed(product), old_cells, cells, hidden);
+  }
+
+ private:
+  simd::Product narrowed(simd::Product product);
+
+  const simd::Kernels& kernels_;
+  Floats pairs_;
+};
 
 /// Adds (members, ahead) rows of `prediction` to each member's sequence, from `next` on.
 void add_prediction(const ForecastShape& shape, const simd::Input& prediction, Index members,

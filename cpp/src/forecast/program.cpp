@@ -3,7 +3,6 @@
 #include <string>
 #include <utility>
 
-#include "simd/kernels.hpp"
 #include "support/failure.hpp"
 #include "support/json.hpp"
 
@@ -25,8 +24,14 @@ int count_lstms(const Json& layers) {
 
 class Compiler {
  public:
-  Compiler(std::span<const float> weights, const ForecastShape& shape, int lanes, int lstms)
-      : weights_(weights), shape_(shape), lanes_(lanes), lstms_left_(lstms), width_(shape.modes) {}
+  Compiler(std::span<const float> weights, const ForecastShape& shape, const simd::Kernels& kernels,
+           int lstms)
+      : weights_(weights),
+        shape_(shape),
+        kernels_(kernels),
+        lanes_(kernels.lanes),
+        lstms_left_(lstms),
+        width_(shape.modes) {}
 
   Program finish(const Json& layers) && {
     add_layers(layers);
@@ -87,34 +92,47 @@ class Compiler {
     }
   }
 
-  /// `entry(row, column)` is the weight from an input to a packed column; row `inputs` is the bias.
+  /// `entry(row, column)` is the weight from an input to a packed column. The rows are those of the
+  /// product's first input, then the `second` of its second one, then the bias.
   template <class Entry>
-  void pack(Operation& operation, Index inputs, Index columns, const Entry& entry) const {
-    const Index width = Index{4} * lanes_;
+  void pack(Operation& operation, int first, int second, Index columns, const Entry& entry) const {
+    const auto precision =
+        operation.reach == Reach::window ? kernels_.precision : simd::Precision::float32;
+    const Index width = Index{4} * lanes_, inputs = Index{first} + second;
+    const int depth = operation.depth =
+        places_for(first, precision) + places_for(second, precision);
     operation.panels = static_cast<int>((columns + width - 1) / width);
-    operation.depth = static_cast<int>(inputs);
-    operation.weights.resize(operation.panels * width * inputs);
+    operation.weights.resize(operation.panels * width * depth);
     operation.bias.resize(operation.panels * width);
+    operation.scales.resize(precision == simd::Precision::float32 ? 0 : operation.bias.size());
+    std::vector<float> given(inputs), pairs(depth + 1);
     for (Index column = 0; column < columns; ++column) {
       operation.bias[column] = static_cast<float>(entry(inputs, column));
-      for (Index row = 0; row < inputs; ++row) {
-        operation.weights[(column / width * inputs + row) * width + column % width] =
-            static_cast<float>(entry(row, column));
+      for (Index row = 0; row < inputs; ++row) given[row] = static_cast<float>(entry(row, column));
+      if (operation.is_narrow()) {
+        kernels_.narrow(1, {.data = given.data(), .width = first},
+                        {.data = given.data() + first, .width = second},
+                        {.data = pairs.data(), .stride = 0});
+        operation.scales[column] = pairs.back();
       }
+      const std::vector<float>& packed = operation.is_narrow() ? pairs : given;
+      for (Index row = 0; row < depth; ++row)
+        operation.weights[(column / width * depth + row) * width + column % width] = packed[row];
     }
   }
 
   void add_linear(int outputs) {
-    const Index inputs = width_;
-    const auto matrix = take(inputs * outputs), bias = take(outputs);
-    pack(emit(Kind::linear, outputs), inputs, outputs, [&](Index row, Index column) {
+    const int inputs = width_;
+    const auto matrix = take(Index{inputs} * outputs), bias = take(outputs);
+    pack(emit(Kind::linear, outputs), inputs, 0, outputs, [&](Index row, Index column) {
       return row == inputs ? bias[column] : matrix[column * inputs + row];
     });
   }
 
   void add_lstm(int cells) {
     require(in_sequence_, "an LSTM follows the end of the sequence");
-    const Index inputs = width_, gates = Index{4} * cells;
+    const int inputs = width_;
+    const Index gates = Index{4} * cells;
     const auto from_input = take(gates * inputs), from_hidden = take(gates * cells);
     const auto input_bias = take(gates), hidden_bias = take(gates);
     // Rows are the input, the hidden state and the bias; columns go vector by vector: i, f, g, o.
@@ -131,15 +149,15 @@ class Compiler {
 
     const bool first = !recurrent_;
     if (first) {
-      pack(emit(Kind::linear, columns), inputs, columns, [&](Index row, Index column) {
+      pack(emit(Kind::linear, columns), inputs, 0, columns, [&](Index row, Index column) {
         return entry(row == inputs ? inputs + cells : row, column);
       });
     }
     recurrent_ = true;
     Operation& lstm = emit(Kind::lstm, cells);
     lstm.input_applied = first;
-    const Index skipped = first ? inputs : 0;
-    pack(lstm, inputs + cells - skipped, columns,
+    const int skipped = first ? inputs : 0;
+    pack(lstm, inputs - skipped, cells, columns,
          [&](Index row, Index column) { return entry(row + skipped, column); });
     --lstms_left_;
   }
@@ -185,6 +203,7 @@ class Compiler {
 
   std::span<const float> weights_;
   ForecastShape shape_;
+  const simd::Kernels& kernels_;
   int lanes_;
   int lstms_left_;
   int width_;
@@ -200,8 +219,8 @@ class Compiler {
 }  // namespace
 
 Program Program::compile(const Json& layers, std::span<const float> weights,
-                         const ForecastShape& shape, int lanes) {
-  return Compiler(weights, shape, lanes, count_lstms(layers)).finish(layers);
+                         const ForecastShape& shape, const simd::Kernels& kernels) {
+  return Compiler(weights, shape, kernels, count_lstms(layers)).finish(layers);
 }
 
 }  // namespace podleap

@@ -7,15 +7,21 @@
 
 #include "forecast/engine.hpp"
 #include "simd/aligned.hpp"
+#include "simd/kernels.hpp"
 
 namespace podleap {
 
 using Floats = Aligned<float>;
 
+/// How many floats have room for this many factors.
+inline int places_for(int factors, simd::Precision precision) {
+  return precision == simd::Precision::float32 ? factors : (factors + 1) / 2;
+}
+
 /// How often an operation runs as the wavefront advances by one snapshot.
 enum class Reach : std::uint8_t {
   shared,    ///< Before any LSTM: once for all windows, which all read the same snapshot.
-  window,    ///< Once for each open window.
+  window,    ///< Once for each open window. Only these, the bulk, may multiply in 16 bits.
   finished,  ///< After the last LSTM: only for a window that ends here.
 };
 
@@ -38,9 +44,12 @@ struct Operation {
   int depth = 0;  // rows of each panel
   Floats weights{};
   Floats bias{};
+  Floats scales{};  // of the columns, in 16 bits
+
+  [[nodiscard]] bool is_narrow() const { return !scales.empty(); }
 };
 
-/// A manifest's list of layers, checked, flattened and packed for vectors of `lanes` values.
+/// A manifest's list of layers, checked, flattened and packed for the kernels.
 struct Program {
   /// Whether the input is the whole window, flattened, in place of its latest snapshot.
   bool reads_window = false;
@@ -48,7 +57,7 @@ struct Program {
 
   /// `weights` holds each layer's parameters in turn, as PyTorch lays them out.
   static Program compile(const nlohmann::json& layers, std::span<const float> weights,
-                         const ForecastShape& shape, int lanes);
+                         const ForecastShape& shape, const simd::Kernels& kernels);
 };
 
 }  // namespace podleap

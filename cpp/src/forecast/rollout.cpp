@@ -48,11 +48,11 @@ Interruption& rollout_interruption() {
   return interruption;
 }
 
-void Rollout::move_to(const std::string& device) {
+void Rollout::use(const EngineOptions& options) {
   engine_ = forecaster_.is_native()
                 ? make_native_engine(Json::parse(forecaster_.layers), forecaster_.parameters,
-                                     forecaster_.shape)
-                : make_torchscript_engine(forecaster_.archive, forecaster_.shape, device);
+                                     forecaster_.shape, options.precision)
+                : make_torchscript_engine(forecaster_.archive, forecaster_.shape, options.device);
 }
 
 void Rollout::check(const double* history, Index members, Index steps,

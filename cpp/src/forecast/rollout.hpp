@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "forecast/engine.hpp"
+#include "simd/kernels.hpp"
 
 namespace podleap {
 
@@ -32,19 +33,25 @@ struct Forecaster {
 using Interruption = void (*)();
 Interruption& rollout_interruption();
 
+struct EngineOptions {
+  std::string device = "cpu";                            // for the TorchScript engine
+  simd::Precision precision = simd::Precision::float32;  // for the native one
+
+  bool operator==(const EngineOptions&) const = default;
+};
+
 /// The plain rollout: an engine that is fed its own output.
 class Rollout {
  public:
   /// The forecaster must outlive it.
-  explicit Rollout(const Forecaster& forecaster, const std::string& device = "cpu")
+  explicit Rollout(const Forecaster& forecaster, const EngineOptions& options = {})
       : forecaster_(forecaster) {
-    move_to(device);
+    use(options);
   }
 
   [[nodiscard]] const Forecaster& forecaster() const { return forecaster_; }
   void use_threads(Index threads) { threads_ = threads; }
-  /// Only the TorchScript engine heeds it.
-  void move_to(const std::string& device);
+  void use(const EngineOptions& options);
 
   /// `history` is (members, window, modes) and `future` (members, steps, modes). A forced flow
   /// needs `times`: when the histories end, for each member or once for all.

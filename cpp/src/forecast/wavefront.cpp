@@ -15,7 +15,7 @@ Wavefront::Wavefront(const Program& program, const ForecastShape& shape,
                      const simd::Kernels& kernels)
     : program_(program),
       shape_(shape),
-      kernels_(kernels),
+      calculator_(kernels),
       places_(assign_places(program, kernels.lanes)),
       values_(places_.size() + 1),
       states_(places_.size()),
@@ -88,7 +88,7 @@ Value Wavefront::run(std::size_t number) {
   if (operation.kind == Operation::Kind::lstm) {
     out.data = run_lstm(operation, in, states_[number], out.stride);
   } else {
-    apply(kernels_, operation, rows, in, values_[operation.skip], out);
+    calculator_.apply(operation, rows, in, values_[operation.skip], out);
   }
   return {.rows = {.data = out.data, .stride = out.stride, .width = operation.width},
           .period = rows};
@@ -97,7 +97,7 @@ Value Wavefront::run(std::size_t number) {
 /// Reads the old state past the window that has finished and writes the new one from row 0,
 /// so the open windows stay contiguous without being moved.
 float* Wavefront::run_lstm(const Operation& operation, const simd::Input& in, State& state,
-                           Index stride) const {
+                           Index stride) {
   simd::Product product = product_of(operation, in, open_rows_);
   std::swap(state.hidden, state.old_hidden);
   float* old_hidden = state.old_hidden.data() + dropped_ * stride;
@@ -112,8 +112,8 @@ float* Wavefront::run_lstm(const Operation& operation, const simd::Input& in, St
     product.start = std::exchange(product.first, {});
     product.start_period = members_;
   }
-  kernels_.lstm(product, old_cells, state.cells.data(),
-                {.data = state.hidden.data(), .stride = stride});
+  calculator_.lstm(product, old_cells, state.cells.data(),
+                   {.data = state.hidden.data(), .stride = stride});
   return state.hidden.data();
 }
 

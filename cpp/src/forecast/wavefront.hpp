@@ -25,12 +25,11 @@ class Wavefront {
   void reserve(Index members, Index open);
   void sweep(float* sequence, Index stride, Index calls);
   Value run(std::size_t number);
-  float* run_lstm(const Operation& operation, const simd::Input& in, State& state,
-                  Index stride) const;
+  float* run_lstm(const Operation& operation, const simd::Input& in, State& state, Index stride);
 
   const Program& program_;
   ForecastShape shape_;
-  const simd::Kernels& kernels_;
+  Calculator calculator_;
   std::vector<Place> places_;
   std::vector<Value> values_;
   std::vector<State> states_;

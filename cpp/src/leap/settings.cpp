@@ -122,7 +122,11 @@ using Setters = std::map<std::string, std::function<void()>>;
 Setters setters_of(Resources& resources, const Value& given) {
   return {{"threads", [&] { resources.threads = given.count(1, most_threads); }},
           {"compact_modes", [&] { resources.compact_modes = given.flag(); }},
-          {"device", [&] { resources.device = given.word(); }}};
+          {"device", [&] { resources.engine.device = given.word(); }},
+          {"precision", [&] {
+             resources.engine.precision =
+                 given.choice<simd::Precision>({"float32", "int16", "bfloat16"});
+           }}};
 }
 
 void call_setter(const Setters& setters, const std::string& key) {

@@ -210,7 +210,7 @@ class BasisOf final : public Basis {
 
   void prepare_workers(Index snapshots, Index sums) {
     // Reading a mode takes as long as several products with it.
-    workers_.resize(threads_worth_starting(
+    workers_.resize(threads_worth_waking(
         threads_, static_cast<double>((snapshots + 4) * count_ * std::ssize(mean_))));
     for (Worker& worker : workers_) {
       worker.sums.assign(sums, 0);
@@ -223,7 +223,7 @@ class BasisOf final : public Basis {
     const std::span blocks(map.fast_blocks());
     // Dealt out in turn, since a polymer's blocks cost more than the others.
     const Index threads = std::ssize(workers_);
-    on_threads(threads, [&](Index thread) {
+    crew_.run(threads, [&](Index thread) {
       for (Index b = thread; b < std::ssize(blocks); b += threads) {
         Worker& worker = workers_[thread];
         grow(worker.rows,
@@ -348,6 +348,7 @@ class BasisOf final : public Basis {
   std::optional<Modes> modes_;
   std::optional<InPlace<Modes>> in_place_;  // from the first call that can use it
   std::vector<Worker> workers_;
+  Crew crew_;
 };
 
 }  // namespace

@@ -8,10 +8,13 @@
 namespace podleap {
 
 void BoundModel::use(const Resources& resources) {
-  if (resources.device != "cpu" && model_.forecaster.is_native())
-    refuse("the device ", in_quotes(resources.device),
+  const EngineOptions& engine = resources.engine;
+  if (engine.device != "cpu" && model_.forecaster.is_native())
+    refuse("the device ", in_quotes(engine.device),
            " needs a stored model, opened with the torchscript engine.");
-  if (rollout_ && resources.device != resources_.device) rollout_->move_to(resources.device);
+  if (engine.precision != simd::Precision::float32 && !model_.forecaster.is_native())
+    refuse("a precision other than float32 needs a built-in model, opened with the native engine.");
+  if (rollout_ && engine != resources_.engine) rollout_->use(engine);
   if (resources.compact_modes != resources_.compact_modes) state_.invalidate();
   resources_ = resources;
   if (rollout_) rollout_->use_threads(resources.threads);
@@ -60,7 +63,7 @@ void BoundModel::reconstruct_elsewhere(const double* coefficients,
 
 Rollout& BoundModel::rollout() {
   if (!rollout_)
-    rollout_.emplace(model_.forecaster, resources_.device).use_threads(resources_.threads);
+    rollout_.emplace(model_.forecaster, resources_.engine).use_threads(resources_.threads);
   return *rollout_;
 }
 

@@ -14,7 +14,7 @@ namespace podleap {
 struct Resources {
   Index threads = 1;
   bool compact_modes = false;
-  std::string device = "cpu";
+  EngineOptions engine;
 };
 
 /// A model joined to a host's fields: what Model and Coupler share.

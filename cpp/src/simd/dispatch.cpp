@@ -4,6 +4,7 @@
 #include "simd/kernels.hpp"
 #include "simd/limits.hpp"
 #include "simd/mode_kernels.hpp"
+#include "simd/skinny_kernels.hpp"
 #include "simd/tensor_kernels.hpp"
 
 namespace podleap::simd {
@@ -14,12 +15,23 @@ const Table& choose(const Table& (*plain)(), const Table& (*wide)(), const Table
   return std::array{plain, wide, widest}.at(static_cast<std::size_t>(instruction_set()))();
 }
 
+/// Whether this processor's AVX-512 has the instruction for it.
+bool widest_multiplies(Precision precision) {
+#ifdef __x86_64__
+  if (precision == Precision::int16) return __builtin_cpu_supports("avx512vnni");
+  if (precision == Precision::bfloat16) return __builtin_cpu_supports("avx512bf16");
+#endif
+  return precision == Precision::float32;
+}
+
 }  // namespace
 
 using enum InstructionSet;
 
-const Kernels& kernels() {
-  return choose(kernels_for<portable>, kernels_for<avx2>, kernels_for<avx512>);
+const Kernels& kernels(Precision precision) {
+  const InstructionSet set = instruction_set();
+  if (set == avx512 && widest_multiplies(precision)) return kernels_for<avx512>(precision);
+  return set == portable ? kernels_for<portable>(precision) : kernels_for<avx2>(precision);
 }
 
 const FieldKernels& field_kernels() {
@@ -42,6 +54,10 @@ const ModeKernels<Stored>& mode_kernels() {
 
 template const ModeKernels<float>& mode_kernels();
 template const ModeKernels<std::int16_t>& mode_kernels();
+
+const SkinnyKernels& skinny_kernels() {
+  return choose(skinny_kernels_for<portable>, skinny_kernels_for<avx2>, skinny_kernels_for<avx512>);
+}
 
 const LimitKernels& limit_kernels() {
   return choose(limit_kernels_for<portable>, limit_kernels_for<avx2>, limit_kernels_for<avx512>);

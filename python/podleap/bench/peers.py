@@ -1,4 +1,4 @@
-"""Other runtimes for a forecaster, each in float32 on one thread, at its best settings."""
+"""Other runtimes for a forecaster, each on one thread, at its best settings."""
 
 from __future__ import annotations
 
@@ -31,12 +31,17 @@ def missing_peers() -> list[str]:
     ]
 
 
-def _calling(module: nn.Module) -> Network:
+def _calling(module: Callable[[torch.Tensor], torch.Tensor]) -> Network:
     def call(window: Array) -> Array:
         with torch.inference_mode():
             return np.asarray(module(torch.from_numpy(window)).numpy())
 
     return call
+
+
+def _in_bfloat16(module: nn.Module) -> Network:
+    narrow = copy.deepcopy(module).bfloat16()
+    return _calling(lambda window: narrow(window.bfloat16()).float())
 
 
 def _lstm_in_numpy(from_input: Array, from_hidden: Array, *biases: Array) -> Network:
@@ -103,14 +108,14 @@ def _onnx_runtime(graph: bytes) -> Network:
     return lambda window: session.run(None, {"x": window})[0]
 
 
-def _openvino(graph: bytes) -> Network:
+def _openvino(graph: bytes, precision: str = "f32") -> Network:
     # Importing OpenVINO would report to its makers. Without that module, it uses a stub.
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
     import openvino
 
     core = openvino.Core()
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "INFERENCE_NUM_THREADS": 1,
         "PERFORMANCE_HINT": "LATENCY",
         "ENABLE_CPU_PINNING": False,
@@ -126,8 +131,13 @@ def _openvino(graph: bytes) -> Network:
     return call
 
 
-def peers_of(model: Model, members: int, channels: int) -> tuple[dict[str, Network], Network]:
-    """The peers that can run this model, and their oracle, which is in float64 if built in."""
+def peers_of(
+    model: Model, members: int, channels: int, bfloat16: bool
+) -> tuple[dict[str, Network], Network]:
+    """The peers that can run this model, and their oracle, which is in float64 if built in.
+
+    They are in float32, unless their name ends in "bfloat16".
+    """
     section = model.manifest["forecaster"]
     scripted = _calling(from_archive((model.path / "forecaster.pt").read_bytes()))
     if section["layers"] is None:
@@ -135,10 +145,14 @@ def peers_of(model: Model, members: int, channels: int) -> tuple[dict[str, Netwo
     weights = model.array("parameters")[0].astype(np.float32)
     module = layers.build_network(section["layers"], channels, model.window, weights).eval()
     peers = {"TorchScript": scripted, "PyTorch": _calling(module), "NumPy": _in_numpy(module)}
+    if bfloat16:
+        peers["PyTorch, bfloat16"] = _in_bfloat16(module)
     if wanted := [name for name in OPTIONAL if name not in missing_peers()]:
         graph: Any = io.BytesIO()
         example = torch.zeros(members, model.window, channels)
         torch.onnx.export(module, (example,), graph, input_names=["x"], dynamo=False)
         makers = {"ONNX Runtime": _onnx_runtime, "OpenVINO": _openvino}
         peers |= {name: makers[name](graph.getvalue()) for name in wanted}
+        if bfloat16 and "OpenVINO" in wanted:
+            peers["OpenVINO, bfloat16"] = _openvino(graph.getvalue(), "bf16")
     return peers, _calling(copy.deepcopy(module).double())

@@ -20,11 +20,14 @@ from podleap.bench.timing import Result, Timing
 from podleap.outputs import replacing, write_json
 
 PLOTTED = ("rollout", "project", "reconstruct", "reconstruct 80", "layouts")
-# Far above float32 and int16 rounding, and far below any real mistake.
-LARGEST_ERROR = 1e-3
+# Far above rounding, and below any real mistake: in general, and for rollouts in 16 bits.
+LARGEST_ERROR, LARGEST_NARROW_ERRORS = 1e-3, {"int16": 1e-2, "bfloat16": 0.2}
 RATIOS = {
     "over_fastest_peer": "{:.2f}x as fast as the fastest peer",
     "avx2_over_fastest_peer": "{:.2f}x with AVX2",
+    "int16_over_fastest_peer": "{:.2f}x in int16",
+    "bfloat16_over_fastest_peer": "{:.2f}x in bfloat16",
+    "bfloat16_over_bfloat16_peer": "{:.2f}x the fastest peer in bfloat16",
     "over_numpy": "{:.2f}x as fast as NumPy",
     "int16_over_numpy": "{:.2f}x with int16 modes",
     "of_peak": "{:.0%} of the core's peak",
@@ -61,7 +64,12 @@ def _duration(timing: Timing) -> str:
 
 
 def disagreeing(result: Result) -> list[str]:
-    return [name for name, error in result.errors.items() if not error < LARGEST_ERROR]
+    limits = LARGEST_NARROW_ERRORS if result.part == "rollout" else {}
+    return [
+        name
+        for name, error in result.errors.items()
+        if not error < limits.get(name.rpartition(" ")[2], LARGEST_ERROR)
+    ]
 
 
 def lines_of(result: Result) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable
 from functools import partial
@@ -79,11 +80,23 @@ def _error(exact: Network, history: Array, phase: Array, future: Array, ahead: i
     return float(np.abs(expected - future[-1, : len(expected)]).max() / sequence.std())
 
 
-def _engines(path: Path, threads: int, built_in: bool, device: str) -> dict[str, Model]:
+def has_bfloat16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
+def _precisions(layers: list[Layer] | None) -> list[str]:
+    """Those of 16 bits that could be faster."""
+    if '"lstm"' not in json.dumps(layers):
+        return []
+    return ["int16", "bfloat16"] if has_bfloat16() else ["int16"]
+
+
+def _engines(path: Path, threads: int, layers: list[Layer] | None, device: str) -> dict[str, Model]:
     engines = {"podleap": load(path)}
+    engines |= {f"podleap, {one}": load(path, precision=one) for one in _precisions(layers)}
     if device != "cpu":
         engines[f"podleap, {device}"] = load(path, device=device)
-    if built_in:
+    if layers is not None:
         engines["podleap, torchscript"] = load(path, "torchscript")
         if threads > 1:
             engines[f"podleap, {threads} threads"] = load(path, threads=threads)
@@ -104,13 +117,15 @@ def time_rollout(
         if fitted
         else np.random.default_rng(0).normal(size=(model.window, model.modes))
     )
-    history, built_in = np.repeat(known[None], members, axis=0), section["layers"] is not None
+    history, layers = np.repeat(known[None], members, axis=0), section["layers"]
+    built_in = layers is not None
     phase = _phase(section, model.window + steps + model.ahead)
     runs: dict[str, Callable[[], Array]] = {
         name: partial(engine.rollout, history, steps, time=0 if model.period else None)
-        for name, engine in _engines(path, threads if members > 1 else 1, built_in, device).items()
+        for name, engine in _engines(path, threads if members > 1 else 1, layers, device).items()
     }
-    peers, exact = peers_of(model, members, model.modes + phase.shape[1])
+    channels = model.modes + phase.shape[1]
+    peers, exact = peers_of(model, members, channels, "bfloat16" in _precisions(layers))
     runs |= {
         name: partial(_roll, peer, history, phase, steps, model.ahead)
         for name, peer in peers.items()
@@ -120,11 +135,15 @@ def time_rollout(
     timings = race(runs | {"peak": at_peak}, budget)
     peak = at_peak() / timings.pop("peak").median
     seconds = {name: timing.median for name, timing in timings.items()}
-    fastest = min(seconds[name] for name in peers)
+    fastest = min(seconds[name] for name in peers if "bfloat16" not in name)
+    fastest_narrow = min((seconds[name] for name in peers if "bfloat16" in name), default=None)
     at_best = 2 * members * multiply_adds(section, steps) / peak if built_in else None
     pairs = {
         "over_fastest_peer": (fastest, seconds["podleap"]),
         "avx2_over_fastest_peer": (fastest, seconds.get("podleap, AVX2")),
+        "int16_over_fastest_peer": (fastest, seconds.get("podleap, int16")),
+        "bfloat16_over_fastest_peer": (fastest, seconds.get("podleap, bfloat16")),
+        "bfloat16_over_bfloat16_peer": (fastest_narrow, seconds.get("podleap, bfloat16")),
         "of_peak": (at_best, seconds["podleap"]),
         "libtorch_over_python": (seconds["TorchScript"], seconds.get("podleap, torchscript")),
         "device_over_cpu": (seconds["podleap"], seconds.get(f"podleap, {device}")),

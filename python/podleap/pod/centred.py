@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from podleap.arrays import Array, Matrix, Rows
+from podleap.pod.products import Products
 from podleap.pod.slab import Slab, centre
 
 
@@ -21,7 +22,7 @@ class CentredPanel:
 
 class Centred:
     def __init__(self, slab: Slab, rows: Rows) -> None:
-        self.slab, self.rows = slab, rows
+        self.slab, self.rows, self.products = slab, rows, Products()
         self._kept: list[CentredPanel] = []
 
     def fits(self, dtype: Any) -> bool:
@@ -32,6 +33,9 @@ class Centred:
         """Holds them in memory from now on, if they fit."""
         if self.fits(dtype):
             self._kept = list(self.panels(dtype))
+
+    def drop(self) -> None:
+        self._kept = []
 
     def panels(self, dtype: Any) -> Iterator[CentredPanel]:
         """Not to be changed."""

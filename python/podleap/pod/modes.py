@@ -10,6 +10,7 @@ from scipy.linalg import eigh
 from podleap.arrays import Array, Matrix, blocks
 from podleap.pod.centred import Centred
 from podleap.pod.gram import SMALLEST, Spectrum
+from podleap.pod.products import padded
 from podleap.progress import Advance
 
 
@@ -40,21 +41,23 @@ def form_modes(
     structures = spectrum.structures * signs_of(spectrum.structures)
     # A mode formed in float32 errs by a share of the first singular value over its own.
     precision = np.float64 if dtype == "float64" or values[-1] < 1e-3 * values[0] else np.float32
-    to_modes = np.ascontiguousarray((structures / values).T, precision)
+    to_modes = padded(structures / values, precision)
     with team.together():
         mean, variance = np.empty((2, slab.size))
         shapes, overlaps = np.empty((len(values), slab.size), dtype), np.zeros((len(values),) * 2)
-        projections = np.zeros(to_modes.shape)
+        projections = np.zeros(structures.shape)
         for panel in data.panels(precision):
             centred, mean[panel.local] = panel.values, panel.mean
             variance[panel.local] = np.einsum("tp,tp->p", centred, centred) / len(rows)
-            shapes[:, panel.local] = part = to_modes @ centred
-            weighted = part * metric[panel.local]
+            part = data.products.shapes(centred, to_modes)[:, : len(values)]
+            shapes[:, panel.local], weighted = part.T, part * metric[panel.local, None]
             if exact:
-                overlaps[np.diag_indices(len(values))] += np.einsum("mp,mp->m", weighted, part)
+                overlaps[np.diag_indices(len(values))] += np.einsum("pm,pm->m", weighted, part)
             else:
-                overlaps += weighted @ part.T
-                projections += weighted.astype(precision) @ centred.T
+                overlaps += weighted.T @ part
+                some = np.zeros_like(to_modes)
+                data.products.add_projections(centred, padded(weighted, precision), some)
+                projections += some[:, : len(values)]
             advance(0.2 * centred.shape[1] / slab.size)
     overlaps = team.sum(overlaps)
     if exact:
@@ -66,12 +69,12 @@ def form_modes(
 
     # The exact POD within the span of these shapes.
     projections = team.sum(projections)
-    squares, mixing = team.on_root(lambda: eigh(projections @ projections.T, overlaps))
+    squares, mixing = team.on_root(lambda: eigh(projections.T @ projections, overlaps))
     mixing = mixing[:, squares > SMALLEST**2 * squares[-1]][:, ::-1]
-    mixing = mixing * signs_of(projections.T @ mixing)
-    count, coefficients = mixing.shape[1], projections.T @ mixing
-    for some in blocks(slab.size, len(values), 1 << 18):
-        shapes[:count, some] = mixing.T @ shapes[:, some]
+    mixing = mixing * signs_of(projections @ mixing)
+    count, coefficients = mixing.shape[1], projections @ mixing
+    for points in blocks(slab.size, len(values), 1 << 18):
+        shapes[:count, points] = mixing.T @ shapes[:, points]
     total = len(rows) * float(team.sum(np.array([variance @ metric]))[0])
     return Modes(
         mean, variance, shapes[:count], np.linalg.norm(coefficients, axis=0), coefficients, total

@@ -11,10 +11,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import sgemm
-from threadpoolctl import threadpool_info
 
-from podleap._core import add_gram
 from podleap.arrays import Matrix, Rows
+from podleap.pod.products import Products
 from podleap.pod.slab import Slab, centre
 from podleap.progress import Advance
 
@@ -56,10 +55,7 @@ def gram_in_single(
     """This rank's part of the Gram matrix, and of the energy of R."""
     count, size = dominant.shape[1], dominant.shape[1] + len(rows)
     total = np.zeros((size, size))
-    threads = max(
-        (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1
-    )
-    memory = np.empty(0, np.float32)
+    products, memory = Products(), np.empty(0, np.float32)
     for panel in slab.panels(rows):
         width = panel.values.shape[1]
         if memory.size < size * width:
@@ -71,7 +67,7 @@ def gram_in_single(
         if count:
             sgemm(1, rest.T, dominant.T, 0, stacked[:count].T, trans_b=1, overwrite_c=True)
             sgemm(-1, stacked[:count].T, dominant.T, 1, rest.T, overwrite_c=True)
-        add_gram(stacked, total, threads)
+        products.add_gram(stacked, total)
         advance(width / slab.size)
     total += np.tril(total, -1).T
     gram, basis = total[count:, count:], dominant.astype(float)

@@ -14,7 +14,8 @@ from podleap.parallel import Team
 from podleap.snapshots.base import Snapshots
 
 PANEL_BYTES = 12 << 20
-FEWEST_PANEL_POINTS = 512
+# Panels are an odd number of cache lines wide, so that their rows fall into different cache sets.
+LINE_POINTS, FEWEST_PANEL_POINTS = 16, 512
 
 
 def centre(values: Array, dtype: Any, out: Array | None = None) -> tuple[Array, Matrix]:
@@ -96,7 +97,8 @@ class Slab:
         """Files are read in blocks as wide as memory allows, and used in cache-sized panels."""
         copies = 4 + 3 * len(self.data.layout.polymer)
         width = max(self.memory // (8 * copies * max(len(rows), 1)), 1)
-        narrow = min(width, max(PANEL_BYTES // (8 * max(len(rows), 1)), FEWEST_PANEL_POINTS))
+        narrow = max(PANEL_BYTES // (8 * max(len(rows), 1)), FEWEST_PANEL_POINTS)
+        narrow = min(width, (narrow // LINE_POINTS | 1) * LINE_POINTS)
         for field, points, local in self._blocks(width // narrow * narrow):
             block = self.data.read(rows, points)
             for first in range(0, block.shape[1], narrow):

@@ -59,4 +59,5 @@ def leading_spectrum(
         if not energy or count < modes:
             return Spectrum(values[:count], structures[:, :count], np.nan, is_exact=False)
         modes *= 4
+    data.drop()
     return gram_spectrum(data.slab, data.rows, np.sqrt(metric), modes, energy, double, advance)

@@ -1,22 +1,22 @@
-#include "rom/gram.hpp"
+#include "learn/snapshot_products.hpp"
 
 #include <algorithm>
 
+#include "mpi/slab.hpp"
 #include "simd/aligned.hpp"
 #include "simd/kernels.hpp"
-#include "support/threads.hpp"
 
 namespace podleap {
-namespace {
 
-void add_columns(const float* x, Index rows, Index width, Index stride, double* gram,
-                 Index threads) {
+void SnapshotProducts::add_columns(const float* x, Index rows, Index width, Index stride,
+                                   double* gram) {
   constexpr Index tile_rows = 48;
-  const simd::Kernels& kernels = simd::kernels();
+  const simd::Kernels& kernels = simd::kernels(simd::Precision::float32);
   const Index columns = Index{4} * kernels.lanes;
-  threads = threads_worth_starting(threads, static_cast<double>(rows * rows * width) / 2);
+  const Index threads =
+      threads_worth_waking(threads_, static_cast<double>(rows * rows * width) / 2);
   // Dealt out in turn, since later columns are shorter.
-  on_threads(threads, [&](Index part) {
+  crew_.run(threads, [&](Index part) {
     Aligned<float> panel(width * columns), zeros(columns), tile(tile_rows * columns);
     for (Index left = part * columns; left < rows; left += threads * columns) {
       const Index count = std::min(columns, rows - left);
@@ -46,13 +46,25 @@ void add_columns(const float* x, Index rows, Index width, Index stride, double* 
   });
 }
 
-}  // namespace
-
-void add_gram(const float* x, Index rows, Index width, double* gram, Index threads) {
+void SnapshotProducts::add_gram(const float* x, Index rows, Index width, double* gram) {
   constexpr Index longest_sum = 800;  // in float32, whose rounding grows with the length
   for (Index first = 0; first < width; first += longest_sum) {
-    add_columns(x + first, rows, std::min(longest_sum, width - first), width, gram, threads);
+    add_columns(x + first, rows, std::min(longest_sum, width - first), width, gram);
   }
+}
+
+void SnapshotProducts::add_skinny(const simd::SkinnyProduct& product) {
+  const auto add_product = simd::skinny_kernels().add_product;
+  const Index threads = threads_worth_waking(
+      threads_, static_cast<double>(product.rows * product.depth * product.width));
+  crew_.run(threads, [&](Index part) {
+    const auto [first, rows] = Slab::share(product.rows, part, threads);
+    simd::SkinnyProduct share = product;
+    share.large += product.transposed ? first : first * product.stride;
+    share.sums += first * product.width;
+    share.rows = rows;
+    add_product(share);
+  });
 }
 
 }  // namespace podleap

@@ -1,0 +1,42 @@
+"""Products of a panel of snapshots with a few vectors, which are the columns of a matrix."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+from podleap._core import SnapshotProducts
+from podleap.arrays import Array
+
+WIDTH_STEP = SnapshotProducts.width_step
+
+
+def padded(vectors: Array, dtype: Any) -> Array:
+    """With zeros up to a width that the kernels take."""
+    wide = np.zeros((len(vectors), -(-vectors.shape[1] // WIDTH_STEP) * WIDTH_STEP), dtype)
+    wide[:, : vectors.shape[1]] = vectors
+    return wide
+
+
+class Products(SnapshotProducts):
+    """On as many threads as BLAS, which takes those in float64."""
+
+    def __init__(self) -> None:
+        pools = (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        super().__init__(max(pools, default=1))
+
+    def shapes(self, panel: Array, structures: Array) -> Array:
+        """panel^T structures: what these sums over time look like in space."""
+        if panel.dtype == np.float64:
+            return np.asarray((structures.T @ panel).T)
+        shapes = np.zeros((panel.shape[1], structures.shape[1]), np.float32)
+        self.add_skinny(panel, True, structures, shapes)
+        return shapes
+
+    def add_projections(self, panel: Array, shapes: Array, sums: Array) -> None:
+        if panel.dtype == np.float64:
+            sums += panel @ shapes
+        else:
+            self.add_skinny(panel, False, shapes, sums)
