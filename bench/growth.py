@@ -17,8 +17,11 @@ import h5py
 import numpy as np
 
 import podleap
+from podleap.export.hdf5 import Target
+from podleap.export.products import export_snapshots
 
 FOLDER, SNAPSHOTS, OBSERVED, CAP = Path(sys.argv[1]) / "growth", 60, 20, 600 << 20
+TINY_SNAPSHOTS = 100_000
 BIN = Path(sys.executable).parent
 DATA, MODEL, LOG, OUTPUT = (FOLDER / name for name in ("data", "model", "log.jsonl", "out.h5"))
 JET = ["--streamwise=0", "--cross-stream=1", "--homogeneous=2"]
@@ -78,6 +81,22 @@ def prepare(planes: int) -> None:
     print(f"  a plain write of as much as the export: {time.perf_counter() - began:.1f} s")
 
 
+def export_tiny_snapshots() -> None:
+    values = np.random.default_rng(0).random((TINY_SNAPSHOTS, 8, 8), np.float32)
+    data, times = podleap.open_snapshots({"q": values}, interval=1), [time.perf_counter()]
+    export_snapshots(data, Target(OUTPUT))
+    times.append(time.perf_counter())
+    for parts in ([slice(None)], range(TINY_SNAPSHOTS)):
+        with h5py.File(FOLDER / f"plain-{len(parts)}.h5", "w") as file:
+            dataset = file.create_dataset("q", values.shape, values.dtype)
+            for part in parts:
+                dataset[part] = values[part]
+        times.append(time.perf_counter())
+    export, at_once, in_turn = 1e6 * np.diff(times) / TINY_SNAPSHOTS
+    print(f"64 values export in {export:.1f} us a snapshot. A plain write takes {at_once:.2f} us,")
+    print(f"  or {in_turn:.0f} us with a call for each.")
+
+
 for planes in (21, 210):
     shutil.rmtree(FOLDER, ignore_errors=True)
     prepare(planes)
@@ -88,4 +107,5 @@ for planes in (21, 210):
             shutil.rmtree(OUTPUT) if OUTPUT.is_dir() else OUTPUT.unlink()
             OUTPUT.with_suffix(".xdmf").unlink(missing_ok=True)
         print(f"  {name}: {cells[0]:.1f} s, and {cells[1]:.1f} s on two ranks", flush=True)
+export_tiny_snapshots()
 shutil.rmtree(FOLDER)

@@ -85,7 +85,7 @@ def check_against_python(launch, program, python_host, folder, engine="auto"):
         atol=1e-5,
     )
     leaps, *means = result_of(launch(program, "leap", reference / "model", engine))
-    assert leaps >= 3  # On a periodic flow, round-off picks among equally good ends of a leap.
+    assert leaps == expected[0]
     assert means == pytest.approx(expected[1:], abs=2e-6, rel=1e-5)
     failed = launch(program, "leap", folder / "recording", check=False)
     assert (failed.returncode, failed.stderr.count("is a recording, not a model")) == (1, 2)

@@ -200,13 +200,16 @@ Index Pilot::steps_in_agreement(Index steps, double time) {
 
 /// The nearer a leap ends to a stored snapshot, the better that snapshot's small scales fit.
 Index Pilot::step_nearest_to_stored(Index steps) const {
+  // A shorter leap must be clearly nearer, or on a cycle round-off would choose among equal ends.
+  const double margin = 1e-3 * std::sqrt(squared_norm(forecast_at(steps)));
   Index best = steps;
   double shortest = infinity;
   for (Index step = steps; step >= steps - std::min(steps / 4, most_steps_given_up); --step) {
     const auto state = forecast_at(step);
-    const double distance = squared_distance(state, stored_.at(stored_.nearest_to(state)));
+    const double distance =
+        std::sqrt(squared_distance(state, stored_.at(stored_.nearest_to(state))));
     // From the snapshot itself, a chaotic solver would only repeat its recording.
-    if (distance == 0 || distance >= shortest) continue;
+    if (distance == 0 || distance >= shortest - margin) continue;
     shortest = distance;
     best = step;
   }

@@ -96,7 +96,12 @@ def describe_in_xdmf(
         label = quoteattr(", ".join(field.name for field in fields))
         yield f'<Grid Name={label} GridType="Collection" CollectionType="Temporal">\n'
         grid = _Describer(file, name, series).grid(number, geometry, fields)
-        for step, time in enumerate(times.tolist()):
-            yield grid.replace(STEP, str(step)).replace(TIME, repr(time))
+        opening, _, rest = grid.partition(TIME)
+        around_steps = rest.split(STEP)
+        for some in blocks(len(times), len(grid), 1 << 18):
+            yield "".join(
+                f"{opening}{time!r}{str(step).join(around_steps)}"
+                for step, time in enumerate(times[some].tolist(), some.start)
+            )
         yield "</Grid>\n"
     yield "</Domain></Xdmf>\n"

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
@@ -23,6 +23,7 @@ STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titley": 1.0,  # Finding it would measure every tick again.
     "legend.frameon": False,
 }
 PIXELS = 300
@@ -80,7 +81,7 @@ def log_axes(axes: Axes, which: str) -> None:
         if high < 100 * low:
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
+        axis.set_minor_locator(NullLocator())
 
 
 def _draw(axes: Axes, picture: Picture, **colours: Any) -> Any:

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import jinja2
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from podleap.outputs import replacing
@@ -36,7 +37,8 @@ def number(value: float | None, style: str = ".3f") -> str:
 
 def _saved(folder: Path, named: tuple[str, Figure]) -> tuple[str, str]:
     (name, figure), buffer = named, io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
+    figure.set_dpi(110)
+    FigureCanvasAgg(figure).print_png(buffer)  # savefig would draw it twice.
     with replacing(folder / "figures" / f"{name}.png") as unfinished:
         unfinished.write_bytes(buffer.getvalue())
     return name, base64.b64encode(buffer.getvalue()).decode()
