@@ -34,8 +34,9 @@ build/installed: .venv/ready $(BUILD_INPUTS)
 	  -Ccmake.define.PODLEAP_TESTS=ON -Ccmake.define.PODLEAP_WERROR=$(if $(CI),ON,OFF)
 	touch $@
 
+# Only tests use it, so it is compiled in haste.
 build/system/installed: .venv/ready $(BUILD_INPUTS)
-	$(SYSTEM_CMAKE) -B build/system
+	$(SYSTEM_CMAKE) -B build/system -DCMAKE_CXX_FLAGS_RELEASE=-O1
 	$(BIN)/cmake --build build/system -- --silent
 	$(BIN)/cmake --install build/system --prefix build/system/install > /dev/null
 	touch $@

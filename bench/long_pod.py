@@ -54,6 +54,7 @@ def race(count: int, modes: int, name: str, spectrum: np.ndarray) -> None:
     snapshots = left @ rng.standard_normal((RANK, POINTS), np.float32)
     peers = [with_propack, with_propack64, *[with_gram] * (count <= LARGEST_GRAM)]
     results = {}
+    MPI.COMM_WORLD.Barrier()
     for contender in [with_podleap, *peers * (MPI.COMM_WORLD.size == 1)]:
         began = time.perf_counter()
         try:

@@ -31,6 +31,9 @@ smaller = {
     "hybrid": ["--until=200", "--learn-snapshots=100"],
     "bench": ["--seconds=0", *(["--only=calls"] if sys.argv[2:3] in ([], ["--sweep"]) else [])],
 }
+if sys.argv[1] == "bench":
+    from podleap.bench import calls
+    calls.SHAPES = {2: (64, 32), 3: (16, 16, 8)}
 cases = {name: str(Path(__file__).with_name(name)) for name in ("jet2d", "jet3d-turbulent")}
 sys.argv = [cases.get(word, word) for word in sys.argv] + smaller.get(sys.argv[1], [])
 main()

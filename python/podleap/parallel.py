@@ -44,10 +44,9 @@ class Team:
     def _wait_for_all(self) -> None:
         # MPI's own wait spins, which would take the core from a rank that is still at work.
         if self.comm:
-            request, pause = self.comm.Ibarrier(), 1e-5
+            request, began = self.comm.Ibarrier(), time.perf_counter()
             while not request.Test():
-                time.sleep(pause)
-                pause = min(1.5 * pause, 0.01)
+                time.sleep(min((time.perf_counter() - began) / 16, 0.01))
 
     def sum(self, values: Matrix) -> Matrix:
         if not self.comm:
