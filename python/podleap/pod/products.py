@@ -11,6 +11,8 @@ from podleap._core import SnapshotProducts
 from podleap.arrays import Array
 
 WIDTH_STEP = SnapshotProducts.width_step
+# With more vectors than this, BLAS earns what it spends on packing the panel.
+MOST_SKINNY = 128
 
 
 def padded(vectors: Array, dtype: Any) -> Array:
@@ -20,8 +22,12 @@ def padded(vectors: Array, dtype: Any) -> Array:
     return wide
 
 
+def _suits_blas(vectors: Array) -> bool:
+    return vectors.dtype == np.float64 or vectors.shape[1] > MOST_SKINNY
+
+
 class Products(SnapshotProducts):
-    """On as many threads as BLAS, which takes those in float64."""
+    """On as many threads as BLAS, which takes the wide ones and those in float64."""
 
     def __init__(self) -> None:
         pools = (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
@@ -29,14 +35,14 @@ class Products(SnapshotProducts):
 
     def shapes(self, panel: Array, structures: Array) -> Array:
         """panel^T structures: what these sums over time look like in space."""
-        if panel.dtype == np.float64:
+        if _suits_blas(structures):
             return np.asarray((structures.T @ panel).T)
         shapes = np.zeros((panel.shape[1], structures.shape[1]), np.float32)
         self.add_skinny(panel, True, structures, shapes)
         return shapes
 
     def add_projections(self, panel: Array, shapes: Array, sums: Array) -> None:
-        if panel.dtype == np.float64:
+        if _suits_blas(shapes):
             sums += panel @ shapes
         else:
             self.add_skinny(panel, False, shapes, sums)
