@@ -13,7 +13,9 @@ using Integers = int __attribute__((vector_size(sizeof(Vector))));
 using Pair [[gnu::may_alias]] = unsigned;
 using Half [[gnu::may_alias]] = unsigned short;
 
-// The two instructions of AVX-512 are written out, since its other kernels must run without them.
+// The instructions are written out: the other AVX-512 kernels must run without these extensions,
+// and with AVX2 GCC would regroup the sums.
+// NOLINTBEGIN(portability-no-assembler)
 
 [[gnu::always_inline]] static inline Integers add_products(Integers sum, Bits a, Bits b) {
 #ifdef __AVX512F__
@@ -38,6 +40,8 @@ using Half [[gnu::may_alias]] = unsigned short;
 #endif
   return sum;
 }
+
+// NOLINTEND(portability-no-assembler)
 
 /// To the nearest, and ties to even.
 template <Precision P>

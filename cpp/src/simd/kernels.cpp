@@ -98,9 +98,25 @@ template <Precision P, int Rows, class Sum>
   if constexpr (P != float32) {
     // Without this end, GCC keeps a copy of each sum through the loop, and runs out of registers.
 #pragma GCC unroll 24
-    for (int n = 0; n < 4 * Rows; ++n) asm("" : "+v"(sums[n / 4][n % 4]));
+    for (int n = 0; n < 4 * Rows; ++n)
+      asm("" : "+v"(sums[n / 4][n % 4]));  // NOLINT(portability-no-assembler)
   }
 #endif
+}
+
+template <int Rows>
+[[gnu::always_inline]] inline void multiply_integers(Vector (&sums)[Rows][4], const Product& p,
+                                                     Index panel, Index row, const float* weights) {
+  Integers exact[Rows][4];
+#pragma GCC unroll 24
+  for (int n = 0; n < 4 * Rows; ++n) exact[n / 4][n % 4] = Integers{};
+  accumulate<int16>(exact, p.first, row, weights);
+#pragma GCC unroll 24
+  for (int n = 0; n < 4 * Rows; ++n) {
+    sums[n / 4][n % 4] = __builtin_convertvector(exact[n / 4][n % 4], Vector) *
+                         p.first.data[(row + n / 4) * p.first.stride + p.first.width] *
+                         load(p.scales + panel * panel_width + n % 4 * lanes);
+  }
 }
 
 /// Rows [row, row + count) of one panel, count <= Rows. `phase` is row % start_period.
@@ -112,26 +128,15 @@ template <Precision P, int Rows, bool Rectify>
       return tile<P, Rows - 1, Rectify>(p, panel, row, count, phase, out, out_stride);
   }
   const float* weights = p.weights + panel * p.depth * panel_width;
-  Integers exact[Rows][4];
-  if constexpr (P == int16) {
-#pragma GCC unroll 24
-    for (int n = 0; n < 4 * Rows; ++n) exact[n / 4][n % 4] = Integers{};
-    accumulate<P>(exact, p.first, row, weights);
-  }
   Vector sums[Rows][4];
+  if constexpr (P == int16) multiply_integers(sums, p, panel, row, weights);
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) {
     const float* start = p.start.data + phase * p.start.stride + panel * panel_width;
     phase = phase + 1 == p.start_period ? 0 : phase + 1;
 #pragma GCC unroll 4
-    for (int v = 0; v < 4; ++v) {
-      sums[r][v] = load(start + v * lanes);
-      if constexpr (P == int16) {
-        sums[r][v] += __builtin_convertvector(exact[r][v], Vector) *
-                      p.first.data[(row + r) * p.first.stride + p.first.width] *
-                      load(p.scales + panel * panel_width + v * lanes);
-      }
-    }
+    for (int v = 0; v < 4; ++v)
+      sums[r][v] = P == int16 ? sums[r][v] + load(start + v * lanes) : load(start + v * lanes);
   }
   if constexpr (P != int16) accumulate<P>(sums, p.first, row, weights);
   if constexpr (P == float32) accumulate<P>(sums, p.second, row, weights);
@@ -229,21 +234,24 @@ void add(int rows, Input in, Input skip, int period, Output out) {
 }
 
 template <Precision P>
-constexpr Kernels table{.lanes = lanes,
-                        .precision = P,
-                        .linear = linear<float32>,
-                        .narrow = P == float32 ? nullptr : narrow<P>,
-                        .narrow_linear = linear<P>,
-                        .lstm = lstm<P>,
-                        .layer_norm = layer_norm,
-                        .add = add};
+const Kernels& table_for() {
+  static constexpr Kernels table{.lanes = lanes,
+                                 .precision = P,
+                                 .linear = linear<float32>,
+                                 .narrow = P == float32 ? nullptr : narrow<P>,
+                                 .narrow_linear = linear<P>,
+                                 .lstm = lstm<P>,
+                                 .layer_norm = layer_norm,
+                                 .add = add};
+  return table;
+}
 
 }  // namespace
 
 template <InstructionSet>
 const Kernels& kernels_for(Precision precision) {
-  if (precision == float32) return table<float32>;
-  return precision == int16 ? table<int16> : table<bfloat16>;
+  if (precision == float32) return table_for<float32>();
+  return precision == int16 ? table_for<int16>() : table_for<bfloat16>();
 }
 
 template const Kernels& kernels_for<target>(Precision);

@@ -38,7 +38,8 @@ def number(value: float | None, style: str = ".3f") -> str:
 def _saved(folder: Path, named: tuple[str, Figure]) -> tuple[str, str]:
     (name, figure), buffer = named, io.BytesIO()
     figure.set_dpi(110)
-    FigureCanvasAgg(figure).print_png(buffer)  # savefig would draw it twice.
+    # savefig would draw it twice.
+    FigureCanvasAgg(figure).print_png(buffer)  # type: ignore[no-untyped-call]
     with replacing(folder / "figures" / f"{name}.png") as unfinished:
         unfinished.write_bytes(buffer.getvalue())
     return name, base64.b64encode(buffer.getvalue()).decode()

@@ -42,7 +42,7 @@ class _Space:
     def _append(self, block: Matrix) -> None:
         size = len(self.basis) + block.shape[1]
         if size > len(self.room):
-            self.room = np.empty((4 * size, self.room.shape[1]))
+            self.room = np.empty((2 * size, self.room.shape[1]))
             self.room[: len(self.basis)] = self.basis
         self.basis = self.room[:size]
         self.basis[-block.shape[1] :] = block[self.share].T
@@ -83,7 +83,8 @@ class _Space:
                 if is_done or size + width > rows:
                     return self._combined(vectors, rows), True
             block = self._orthonormal(block)[0]
-        self._append(block)
+        with self.team.together():
+            self._append(block)
         return block, False
 
 
