@@ -201,7 +201,7 @@ Index Pilot::steps_in_agreement(Index steps, double time) {
 /// The nearer a leap ends to a stored snapshot, the better that snapshot's small scales fit.
 Index Pilot::step_nearest_to_stored(Index steps) const {
   // A shorter leap must be clearly nearer, or on a cycle round-off would choose among equal ends.
-  const double margin = 1e-3 * std::sqrt(squared_norm(forecast_at(steps)));
+  const double margin = 1e-4 * std::sqrt(squared_norm(forecast_at(steps)));
   Index best = steps;
   double shortest = infinity;
   for (Index step = steps; step >= steps - std::min(steps / 4, most_steps_given_up); --step) {
