@@ -75,6 +75,11 @@ class podleapObject : public fvMeshFunctionObject {
     try {
       action();
     } catch (const podleap::Error& error) {
+      if (UPstream::parRun()) {
+        // OpenFOAM aborts at once, and a busy launcher then drops what it has not yet passed on.
+        Perr << "FATAL in podleap: " << error.what() << Foam::endl;
+        Foam::sleep(1);
+      }
       FatalErrorIn("podleap") << error.what() << exit(FatalError);
     }
     return true;
